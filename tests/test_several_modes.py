@@ -12,7 +12,7 @@ def default_run(bmod, case, seed=1, status=0):
     return case.run(bmod, "sample", "--seed", seed, "--json", status=status)
 
 
-@pytest.mark.parametrize("seed", [*range(2 * len(KINDS)), 3242, 3565])
+@pytest.mark.parametrize("seed", [*range(2 * len(KINDS)), 3242, 3565, 6114, 6216, 6536, 6636])
 def test_a_generated_hard_model_is_right(bmod, seed):
     model = hard_model(seed)
     assert not list(model.faults(default_run(bmod, model.case, seed).json["params"]))
@@ -23,6 +23,34 @@ def test_modes_are_weighed_by_mass_and_not_by_height(bmod, seed):
     case = Case("x ~ normal(0, 20)\nfactor x^2 / 800 + log(0.2 / 0.05 * exp(-((x + 9) / 0.05)^2 / 2)"
                 " + 0.8 / 2 * exp(-((x - 9) / 2)^2 / 2))\nleft = x < -8")  # fmt: skip
     assert_moments(default_run(bmod, case, seed).json["params"]["left"], 0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_low_shelf_where_an_effect_touches_no_data_has_its_share(bmod, seed):
+    x, y = np.arange(-10, 10) / 4, np.repeat([0, 1.3], 10)
+    model = """data x[N], y[N]; at ~ uniform(-2.5, 40); b ~ normal(0, 30); level ~ normal(0, 0.1)
+        for i in 1..N { y[i] ~ normal(level + (if x[i] > at then b else 0), 1) }
+        beyond = at > 2.25"""
+    masses = []
+    for left, width in zip(x, np.diff(np.r_[x, 40])):
+        covariance = np.eye(20) + 0.01 + 900 * np.outer(x > left, x > left)
+        masses.append(width * np.exp(-y @ np.linalg.solve(covariance, y) / 2) / np.linalg.det(covariance) ** 0.5)
+    found = default_run(bmod, Case(model, {"x": x.tolist(), "y": y.tolist()}), seed).json["params"]
+    assert_moments(found["beyond"], masses[-1] / sum(masses))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_counts_that_two_bounds_hold_together_move_together(bmod, seed):
+    model = """a ~ discrete_uniform(1, 300); b ~ discrete_uniform(1, 300); factor -(a - 3.4)^2 - (b - 6.4)^2
+        require a + 3 <= b; require b <= a + 3"""
+    run = Case(model).run(bmod, "sample", "--plan", "single", "--seed", seed, "--json")
+    a = np.arange(1, 20)
+    assert_moments(run.json["params"]["a"], np.average(a, weights=np.exp(-2 * (a - 3.4) ** 2)))
+
+
+def test_a_small_density_with_jumps_is_not_given_to_nuts(bmod):
+    case = Case("data x[N]\nat ~ normal(0, 1); b ~ cauchy(0, 1)\nx ~ normal(b * (at > 0.5), 1)", {"x": [1, 2]})
+    assert "NUTS" not in case.run(bmod, "explain", "--plan", "gradients").stdout
 
 
 def test_both_signs_are_visited_and_described(bmod):
@@ -169,8 +197,13 @@ def test_a_comb_of_thirty_modes_is_searched_to_its_ends(bmod):
     assert_moments(found["square"], np.average(x**2, weights=weights))
 
 
+def test_hundreds_of_modes_that_wide_proposals_often_hit_are_all_visited(bmod):
+    run = default_run(bmod, Case("x ~ normal(0, 100)\nfactor 200 * cos(9 * x)"))
+    assert_moments(run.json["params"]["x"], 0, 100)
+
+
 def test_more_modes_than_can_be_visited_are_said_to_be(bmod):
-    run = default_run(bmod, Case("x ~ normal(0, 100)\nfactor 200 * cos(9 * x)"), status=3)
+    run = default_run(bmod, Case("x ~ normal(0, 100)\nfactor 2e6 * cos(9 * x)"), status=3)
     assert "more separate modes than could be visited" in run.stderr + run.stdout
 
 

@@ -5,6 +5,8 @@
 #include "compiler/algebra/materialise.h"
 #include "compiler/algebra/stage.h"
 
+#include <math.h>
+
 BmTableInfo image_table(Planner *p, Buffer *table, Marginal *marginal) {
     Buffer *adjoint = marginal && marginal->with_gradient ? buffer_like(table, "adjoint", false) : NULL;
     if (adjoint) {
@@ -110,6 +112,34 @@ static Program gradient_program(Planner *p, Coordinates *c, const Marginal *marg
     return stage_exponentials(p->ir, program);
 }
 
+static bool is_step_in(const Expr *e, IdSet varying) {
+    if (op_has(e->op, TRAIT_LOGICAL))
+        return is_step_in(e->args[0], varying) || is_step_in(e->args[e->count - 1], varying);
+    return op_has(e->op, TRAIT_COMPARISON | TRAIT_ROUNDING) && e->op != OP_EQUAL && expr_reads(e, varying);
+}
+
+/* A choice whose arms read what it tests, as in a broken stick, may well be continuous. */
+static bool is_jump(Expr *e, void *context) {
+    IdSet varying = *(IdSet *)context;
+    if (e->op == OP_SELECT)
+        return is_step_in(e->args[0], varying) && !expr_reads(e->args[1], varying) &&
+               !expr_reads(e->args[2], varying) && !expr_is(e->args[2], -INFINITY);
+    for (size_t i = 0; i < e->count && !op_has(e->op, TRAIT_LOGICAL) && e->op != OP_WEIGHT; i++)
+        if (is_step_in(e->args[i], varying))
+            return true;
+    return false;
+}
+
+/* NUTS shrinks its steps without end at a jump in the density. In few dimensions slices do better. */
+static bool is_small_and_stepped(Unknowns targets, Factors factors) {
+    enum { MOST_SLICED = 6 };
+    for (size_t i = 0; i < targets.count && unknowns_size(targets) <= MOST_SLICED; i++)
+        BM_EACH(factor, factors)
+            if (!factor->hard && expr_find(factor->value, is_jump, &targets.items[i]->varying))
+                return true;
+    return false;
+}
+
 void emit_block(Planner *p, const Move *move) {
     BmArena *arena = p->ir->arena;
     Step *step = step_new(p, BM_STEP_BLOCK, move->targets);
@@ -120,11 +150,13 @@ void emit_block(Planner *p, const Move *move) {
     /* In very few dimensions slices do as well as NUTS, and a gradient through a sum is dear to compile. */
     wants_gradient &= !move->sums.count || move->method == BM_METHOD_NUTS ||
                       unknowns_size(move->targets) > 3 || p->plan->options.goal != GOAL_MCMC;
+    Unknowns counts = unknowns_that(p, move->targets, is_discrete);
+    wants_gradient &= move->update || counts.count || p->plan->options.goal != GOAL_MCMC ||
+                      !is_small_and_stepped(move->targets, c.factors);
     Marginal marginal = {.varying = c.varying, .with_gradient = wants_gradient};
     emit_fill(&marginal.program, p->plan->total, 0);
     program_append(&marginal.program, c.constrain);
     program_append(&marginal.program, c.density);
-    Unknowns counts = unknowns_that(p, move->targets, is_discrete);
     Program violations = {0};
     emit_marginal(p, step, relax_conditions(p, counts, c.factors, &violations), move->sums, &marginal);
     marginal.program = relaxed_program(p, counts, marginal.program);

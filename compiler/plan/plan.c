@@ -86,8 +86,9 @@ static void emit_moves(Planner *p, Moves moves) {
         p->alone = is_alone(p, move, times_moved);
         size_t first = p->plan->steps.count;
         move->emit(p, move);
-        for (size_t i = first; move->seldom && i < p->plan->steps.count; i++)
-            p->plan->steps.items[i]->info.flags |= BM_STEP_BACKUP | BM_STEP_SELDOM;
+        for (size_t i = first; i < p->plan->steps.count; i++)
+            p->plan->steps.items[i]->info.flags |=
+                (move->seldom ? BM_STEP_BACKUP | BM_STEP_SELDOM : 0) | (move->update ? BM_STEP_REQUESTED : 0);
     }
     p->alone = false;
 }

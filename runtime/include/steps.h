@@ -28,6 +28,7 @@ typedef enum {
     BM_STEP_SUMS = 32, /* A redraw whose tables the step before fills, and which gives that step their sum. */
     BM_STEP_APPROXIMATE = 64, /* A block that is drawn from a Laplace approximation. */
     BM_STEP_SELDOM = 64,      /* A backup that also runs in one sweep of BM_SELDOM in any case. */
+    BM_STEP_REQUESTED = 128,  /* By an `update` statement. */
 } BmStepFlag;
 enum { BM_SELDOM = 8 };
 

@@ -39,6 +39,10 @@ void bm_mixture_extend(BmArena *arena, BmArena *scratch, BmMixture *mixture, BmT
                        const double *x);
 /* Gives each component its share of the target's mass, by importance sampling. */
 void bm_mixture_weigh(BmArena *arena, BmMixture *mixture, BmTarget target, BmRng *rng, size_t draws);
+/* In operations, beside the target's: of all its terms at one point. */
+static inline double bm_mixture_cost(const BmMixture *mixture) {
+    return (double)mixture->count * mixture->count * (40 + mixture->dimension * mixture->dimension);
+}
 
 typedef struct BmWarpU BmWarpU;
 /* `y` is the caller's room for the standard point. */

@@ -116,6 +116,11 @@ bool bm_chain_create_steps(BmModelChain *chain, BmError *error) {
     return true;
 }
 
+void bm_chain_note_change(BmModelChain *chain) {
+    for (int32_t i = 0; chain->steps && i < chain->model->image->steps.count; i++)
+        chain->steps[i].changed = true;
+}
+
 void bm_step_fail(BmStep *step, const char *format, ...) {
     BmHost *host = &step->chain->host;
     va_list args;

@@ -142,7 +142,8 @@ static bool is_incomplete(const BmEntry *entry) {
 static void judge(BmEntry *entry) {
     const BmModes *modes = &entry->modes;
     const BmTrial *trial = modes->found.items;
-    entry->cost = (trial->sweep_cost + KEEPING) / fmax(trial->efficiency, 1e-5);
+    double efficiency = modes->passage ? fmin(trial->efficiency, modes->passage / 2) : trial->efficiency;
+    entry->cost = (trial->sweep_cost + KEEPING) / fmax(efficiency, 1e-5);
     entry->remark = NULL;
     if (trial->diverged) {
         entry->cost *= DIVERGENCE;

@@ -95,6 +95,8 @@ static void make_schedule(BmHost *host, int32_t array, int32_t message) {
 
 /* Loading gives each message once. True if it should give up, as in a vast loop whose every pass fails. */
 static bool report(BmHost *host, const double *arguments) {
+    if (host->wordless)
+        return host->failed = true;
     size_t repeats = host->model->loading ? host->model->reported[(size_t)arguments[0]]++ : 0;
     if (repeats)
         return repeats > MOST_REPEATS;

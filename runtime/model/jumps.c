@@ -87,6 +87,7 @@ static void extend_and_weigh(const Jumps *j, BmMixture *mixture) {
                           coordinates_at(j->step, *state));
     if (mixture->count > 1)
         bm_mixture_weigh(chain->arena, mixture, j->target, &chain->rng, WEIGHING_DRAWS);
+    chain->host.work += WEIGHING_DRAWS * bm_mixture_cost(mixture);
     j->modes->incomplete |= seems_incomplete(mixture);
 }
 

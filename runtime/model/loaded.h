@@ -12,6 +12,7 @@ typedef struct {
     BmModel *model;
     BmError error; /* While loading, every report; otherwise the first. */
     bool failed, at_barrier;
+    bool wordless; /* A report only fails. */
     BmArena *arena;
     size_t threads; /* That a long loop may use; 0 is one. */
     struct BmParts *parts;
@@ -156,6 +157,8 @@ BmModelChain *bm_chain_allocate(BmModel *model, uint64_t seed, uint64_t stream, 
 /* Whether one sweep forgets where the chain was. */
 bool bm_model_draws_exactly(const BmModel *model);
 bool bm_chain_create_steps(BmModelChain *chain, BmError *error);
+/* Tells the steps that the values were changed from outside. */
+void bm_chain_note_change(BmModelChain *chain);
 void bm_chain_release(BmModelChain *chain);
 /* Returns the size of the chain's state, and writes the state if `capacity` is enough. */
 size_t bm_chain_save(const BmModelChain *chain, void *bytes, size_t capacity);

@@ -31,7 +31,7 @@ static bool is_trusted(const BmModes *modes, const BmTrial *mode) {
     return true;
 }
 
-static bool is_in_box(const BmModes *modes, const BmTrial *mode, const BmModelChain *chain) {
+bool bm_mode_holds(const BmModes *modes, const BmTrial *mode, const BmModelChain *chain) {
     for (size_t m = 0; m < modes->monitors.count; m++) {
         const BmMonitor *monitor = &modes->monitors.items[m];
         if (!is_near(monitor, bm_monitor_value(chain, monitor), mode->mean[m], mode->sd[m]))
@@ -42,7 +42,7 @@ static bool is_in_box(const BmModes *modes, const BmTrial *mode, const BmModelCh
 
 bool bm_modes_contain(const BmModes *modes, const BmModelChain *chain) {
     BM_EACH(mode, modes->found)
-        if (is_trusted(modes, mode) && is_in_box(modes, mode, chain))
+        if (is_trusted(modes, mode) && bm_mode_holds(modes, mode, chain))
             return true;
     return false;
 }
@@ -52,8 +52,8 @@ static BmTrial *mode_reached(BmModes *modes, BmModelChain *chain) {
     for (size_t m = 0; m < modes->monitors.count && m < BM_FEW_MONITORS; m++)
         values[m] = bm_monitor_value(chain, &modes->monitors.items[m]);
     BM_EACH(mode, modes->found)
-        if (is_trusted(modes, mode) && !(mode->straddles && modes->local) && is_in_box(modes, mode, chain) &&
-            bm_trial_reaches(mode, modes->monitors, values) &&
+        if (is_trusted(modes, mode) && !(mode->straddles && modes->local) &&
+            bm_mode_holds(modes, mode, chain) && bm_trial_reaches(mode, modes->monitors, values) &&
             has_like_density(mode, bm_chain_density(chain)))
             return mode;
     return NULL;

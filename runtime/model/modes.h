@@ -18,10 +18,12 @@ typedef struct BmModes {
     BmModel *model;
     uint64_t seed;
     BmMonitors monitors;
-    BM_LIST(BmTrial) found;     /* After the search: those that count, the greatest first. */
-    BmStates outposts;          /* Places of high density, outside those, that chains passed through. */
-    const BmSymmetry *symmetry; /* If not NULL, the modes are in its one order. */
-    bool unsound;               /* As in some chain's host. */
+    BM_LIST(BmTrial) found; /* After the search: those that count, the greatest first. */
+    BmStates outposts;      /* Places of high density, outside those, that chains passed through. */
+    BmStates scattered;     /* The monitors' values at points as wide as the prior. */
+    const struct BmFarMoves *far_moves; /* Or NULL. */
+    const BmSymmetry *symmetry;         /* If not NULL, the modes are in its one order. */
+    bool unsound;                       /* As in some chain's host. */
     size_t n_starts;
     bool near;                /* Starts lie within a few units of the priors' centres. */
     bool local;               /* Starts are taken from a mode, so coming back to it shows nothing. */
@@ -35,6 +37,7 @@ typedef struct BmModes {
     /* After a search that found several: */
     const BmMixture **mixtures; /* For each step, or NULL. */
     bool connected;             /* The steps move between them all. */
+    double passage;             /* If only far moves do: its chance in a sweep. Otherwise 0. */
     bool grouped;               /* Groups have modes of their own; `found` holds some combinations. */
     const double *unvisited;    /* A state in a better combination, or NULL. */
     bool incomplete, too_many;  /* Some that count were not met; or do not fit in a mixture. */
@@ -53,7 +56,8 @@ bool bm_modes_are_cheap(const BmModes *modes);
 bool bm_modes_is_high(const BmModes *modes, double joint);
 /* Whether these values of the monitors are near a mode that straddles no gap. */
 bool bm_modes_explain(const BmModes *modes, const double *values);
-/* Whether the chain lies within a few standard deviations of some mode. */
+/* Whether the chain lies within a few standard deviations of this mode; or of some mode. */
+bool bm_mode_holds(const BmModes *modes, const BmTrial *mode, const BmModelChain *chain);
 bool bm_modes_contain(const BmModes *modes, const BmModelChain *chain);
 static inline const BmMixture *bm_modes_of_step(const BmModes *modes, size_t step) {
     return modes && modes->mixtures ? modes->mixtures[step] : NULL;

@@ -1,11 +1,11 @@
 /* Where the chains of the search start, and when there have been enough. */
-#include "runtime/model/modes.h"
+#include "runtime/model/far_moves.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STARTS = 200, MOST_DEAR_STARTS = 12, FEW_UNKNOWNS = 20 };
+enum { MOST_STARTS = 200, MOST_KEPT = 480, MOST_CLIMBS = 4, MOST_DEAR_STARTS = 12, FEW_UNKNOWNS = 20 };
 enum { MOST_SCATTERED = 6000, MOST_NEARBY = 300, SIDE_TRIES = 4, MOST_VISITS = 12, FURTHER_STARTS = 50 };
 /* In operations. Where there are two modes there may well be more. */
 static const double RUGGED_BUDGET = 1e8, SCATTER_BUDGET = 3e6, CENSUS_BUDGET = 1.5e9;
@@ -18,6 +18,13 @@ static const BmTrial *greatest_mode(const BmModes *modes) {
     return best;
 }
 
+static void keep_scattered(BmModes *modes, const BmModelChain *chain) {
+    double *point = BM_ARRAY(modes->arena, double, modes->monitors.count);
+    for (size_t m = 0; m < modes->monitors.count; m++)
+        point[m] = bm_monitor_value(chain, &modes->monitors.items[m]);
+    BM_PUSH(modes->arena, modes->scattered, point);
+}
+
 /* With few unknowns, a start may land on a narrow mode that hardly any start would climb to. */
 static void scatter(BmModes *modes) {
     BmError ignored;
@@ -26,7 +33,10 @@ static void scatter(BmModes *modes) {
         return;
     double limit = modes->work + 4 * SCATTER_BUDGET;
     for (size_t n = 1; n <= MOST_SCATTERED && chain->host.work < SCATTER_BUDGET && modes->work < limit; n++) {
-        if (!bm_modes_is_high(modes, bm_chain_scatter(chain, n)) || bm_modes_contain(modes, chain))
+        double joint = bm_chain_scatter(chain, n);
+        if (n <= MOST_KEPT)
+            keep_scattered(modes, chain);
+        if (!bm_modes_is_high(modes, joint) || bm_modes_contain(modes, chain))
             continue;
         const double *state = bm_state_of(modes->arena, chain);
         BM_PUSH(modes->arena, modes->outposts, state);
@@ -202,4 +212,11 @@ void bm_modes_search(BmModes *modes, double budget) {
         explore_locally(modes);
     }
     take_census(modes);
+    for (size_t round = 0;; round++) {
+        const double *higher = bm_far_moves_fit(modes);
+        if (!higher || round == MOST_CLIMBS || modes->incomplete || modes->too_many)
+            return;
+        bm_modes_explore(modes, higher, SCATTER_BUDGET);
+        take_census(modes);
+    }
 }

@@ -73,8 +73,9 @@ const char *bm_modes_text(BmArena *arena, const BmModes *modes) {
         if (modes->shares)
             places = bm_format(arena, "%s (%.0f%%)", places, 100 * modes->shares[shown[k]]);
     }
-    return bm_format(arena, "the posterior has %zu separate modes, in which %s is near %s%s", count,
-                     name_of(arena, modes, widest), places, count > MOST_SHOWN ? ", ..." : "");
+    return bm_format(arena, "the posterior has %s%zu separate modes, in which %s is near %s%s",
+                     count > BM_MOST_MODES ? "at least " : "", count, name_of(arena, modes, widest), places,
+                     count > MOST_SHOWN ? ", ..." : "");
 }
 
 const char *bm_missing_modes_text(BmArena *arena, const BmModes *modes) {

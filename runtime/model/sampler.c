@@ -1,5 +1,6 @@
 /* A loaded model as the sampler that a run drives. */
 #include "runtime/model/choice.h"
+#include "runtime/model/far_moves.h"
 
 /* A chain with this much warm-up tunes itself from nothing. */
 enum { INDEPENDENT_WARMUP = 1000 };
@@ -61,7 +62,7 @@ static void note_what_is_wanted(BmModelChain *chain, const bool *by_quantity) {
             *bm_values(chain->frame, model->arrays[i].wanted) = wanted[i];
     }
     for (BmStep *step = chain->steps; step < chain->steps + model->image->steps.count; step++) {
-        step->idle = chain->modes && step->info->flags & BM_STEP_UNREAD;
+        step->idle = chain->modes && !chain->modes->far_moves && step->info->flags & BM_STEP_UNREAD;
         for (int32_t i = 0; i < step->info->shown.count; i++)
             step->idle &= !wanted[BM_RUN(step, int32_t, step->info->shown)[i]];
     }
@@ -86,6 +87,8 @@ static void *create(void *context, const BmChainSetup *setup, BmError *error) {
 
 static bool iterate(void *context, bool warmup, BmIteration *iteration, BmError *error) {
     BmModelChain *chain = context;
+    if (chain->modes && chain->modes->far_moves && !warmup)
+        bm_far_move(chain->modes->far_moves, chain);
     return bm_sweep(chain, warmup ? BM_PHASE_WARMUP : BM_PHASE_SAMPLE, iteration) ||
            BM_FAIL(error, "%s", chain->host.error.message);
 }

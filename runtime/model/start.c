@@ -86,9 +86,10 @@ static bool density_is_finite(BmModelChain *chain) {
 
 double bm_chain_density(BmModelChain *chain) {
     chain->host.failed = false;
+    chain->host.wordless = true;
     double logp = bm_chain_run(chain, BM_MODEL_JOINT);
     bool possible = isfinite(logp) && !chain->host.failed;
-    chain->host.failed = false;
+    chain->host.failed = chain->host.wordless = false;
     return possible ? logp : -INFINITY;
 }
 
@@ -98,8 +99,7 @@ bool bm_chain_is_remote(BmModelChain *chain) {
 
 void bm_chain_hoist(BmModelChain *chain) {
     bm_chain_run(chain, BM_MODEL_HOIST);
-    for (int32_t i = 0; chain->steps && i < chain->model->image->steps.count; i++)
-        chain->steps[i].changed = true;
+    bm_chain_note_change(chain);
 }
 
 /* Each step moves its own cells to where they are possible, given the rest. */
@@ -198,8 +198,7 @@ bool bm_chain_start_widely(BmModelChain *chain, size_t number, bool near, BmErro
 
 bool bm_chain_continue(BmModelChain *chain, BmError *error) {
     bm_chain_run(chain, BM_MODEL_REFRESH);
-    for (int32_t i = 0; i < chain->model->image->steps.count; i++)
-        chain->steps[i].changed = true;
+    bm_chain_note_change(chain);
     if (bm_model_draws_exactly(chain->model) || density_is_finite(chain))
         return true;
     *error = chain->host.error;

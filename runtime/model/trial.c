@@ -91,8 +91,7 @@ void bm_state_write(BmModelChain *chain, const double *state) {
 
 void bm_state_enter(BmModelChain *chain, const double *state) {
     bm_state_write(chain, state);
-    for (int32_t i = 0; i < chain->model->image->steps.count; i++)
-        chain->steps[i].changed = true;
+    bm_chain_note_change(chain);
 }
 
 /* The least of many short estimates is far too low, so the cells of an array share one autocorrelation time,

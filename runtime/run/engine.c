@@ -323,7 +323,8 @@ bool bm_run_sample(BmRun *run, const atomic_bool *interrupt, BmError *error) {
             return true;
         if (change_plan(run))
             continue;
-        if (next_target(run) == run->target || !run->summary.could_improve || is_hopeless(run))
+        if (next_target(run) == run->target || !run->summary.could_improve || is_hopeless(run) ||
+            run->schedule.modes_missing)
             return true;
     }
 }

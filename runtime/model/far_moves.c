@@ -1,0 +1,244 @@
+#include "runtime/model/far_moves.h"
+
+#include <gsl/gsl_interp.h>
+#include <gsl/gsl_pow_int.h>
+#include <gsl/gsl_sort_double.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+enum { BINS = 32, MOST_CENTRES = 8, MOST_TESTS = 3000, TYPICAL_POINTS = 16, MOST_TRIES = 12 };
+/* A proposal draws one of these, as the chance that each unknown is taken widely. */
+static const double WIDENESS[] = {0.1, 0.7};
+/* In operations: for the tests, for one term of the proposal's density, and for each sweep beside its own. */
+static const double TEST_BUDGET = 2e6, TERM_COST = 12, SWEEP_BUDGET = 2000;
+/* Chances in a sweep: of leaving a lone mode, for the moves to be made; and of passing between modes. */
+static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
+
+/* Points are in the monitors' scales, and a count is spread evenly over [n, n + 1). */
+typedef struct BmFarMoves {
+    BmMonitors monitors;
+    const BmTrial *centres;
+    size_t n_centres;
+    double knots[BM_FEW_MONITORS]
+                [BINS + 1]; /* Quantiles of the scattered points. Nothing moves outside them. */
+    double tries;           /* In a sweep, on average. */
+} BmFarMoves;
+
+static double centre_of(const BmFarMoves *far, size_t k, size_t m) {
+    return far->centres[k].mean[m] + 0.5 * far->monitors.items[m].discrete;
+}
+
+static double scale_of(const BmFarMoves *far, size_t k, size_t m) {
+    return far->centres[k].sd[m] + 0.3 * far->monitors.items[m].discrete;
+}
+
+static bool is_inside(const BmFarMoves *far, const double *x) {
+    for (size_t m = 0; m < far->monitors.count; m++)
+        if (!(x[m] >= far->knots[m][0] && x[m] < far->knots[m][BINS]))
+            return false;
+    return true;
+}
+
+/* Near a mode it is Student's t with 2 degrees of freedom. */
+static void propose(const BmFarMoves *far, BmRng *rng, double *x) {
+    size_t k = bm_random_below(rng, far->n_centres);
+    double wideness = WIDENESS[bm_random_below(rng, BM_COUNT(WIDENESS))];
+    for (size_t m = 0; m < far->monitors.count; m++) {
+        const double *bin = far->knots[m] + bm_random_below(rng, BINS);
+        double u = bm_random_uniform(rng);
+        x[m] = bm_random_uniform(rng) < wideness
+                   ? bin[0] + u * (bin[1] - bin[0])
+                   : centre_of(far, k, m) + scale_of(far, k, m) * (2 * u - 1) / sqrt(2 * u * (1 - u));
+    }
+}
+
+/* But for a constant. */
+static double log_proposal(const BmFarMoves *far, const double *x) {
+    double wide[BM_FEW_MONITORS], total = 0;
+    for (size_t m = 0; m < far->monitors.count; m++) {
+        const double *bin = far->knots[m] + gsl_interp_bsearch(far->knots[m], x[m], 0, BINS);
+        wide[m] = 1 / (BINS * (bin[1] - bin[0]));
+    }
+    for (size_t k = 0; k < far->n_centres; k++) {
+        double products[BM_COUNT(WIDENESS)] = {1, 1};
+        for (size_t m = 0; m < far->monitors.count; m++) {
+            double scale = scale_of(far, k, m), base = 2 + gsl_pow_2((x[m] - centre_of(far, k, m)) / scale);
+            double near = 1 / (scale * base * sqrt(base));
+            for (size_t w = 0; w < BM_COUNT(WIDENESS); w++)
+                products[w] *= scale_of(far, 0, m) * (near + WIDENESS[w] * (wide[m] - near));
+        }
+        total += products[0] + products[1];
+    }
+    return log(total);
+}
+
+/* Of the posterior over the proposal. */
+static double log_weight(const BmFarMoves *far, BmModelChain *chain, const double *x, double joint) {
+    for (size_t m = 0; m < far->monitors.count; m++)
+        joint += far->monitors.items[m].logarithmic ? x[m] : 0;
+    chain->host.work += TERM_COST * far->monitors.count * (far->n_centres + 4);
+    return isfinite(joint) ? joint - log_proposal(far, x) : -INFINITY;
+}
+
+/* Returns the joint log density there. */
+static double go_to(const BmFarMoves *far, BmModelChain *chain, const double *x) {
+    if (!is_inside(far, x))
+        return -INFINITY;
+    for (size_t m = 0; m < far->monitors.count; m++)
+        bm_monitor_set(chain, &far->monitors.items[m], far->monitors.items[m].discrete ? floor(x[m]) : x[m]);
+    bm_chain_run(chain, BM_MODEL_REFRESH);
+    return bm_chain_density(chain);
+}
+
+static double spread_out(const BmMonitor *monitor, BmRng *rng, double value) {
+    return monitor->discrete ? value + bm_random_uniform(rng) : value;
+}
+
+static void copy_cells(BmMonitors monitors, BmModelChain *chain, double *values, bool to_chain) {
+    for (size_t m = 0; m < monitors.count; m++) {
+        double *cell = bm_values(chain->frame, monitors.items[m].array) + monitors.items[m].cell;
+        *cell = values[m] = to_chain ? values[m] : *cell;
+    }
+}
+
+void bm_far_move(const BmFarMoves *far, BmModelChain *chain) {
+    size_t tries = (size_t)(far->tries + bm_random_uniform(&chain->rng));
+    double x[BM_FEW_MONITORS], held[BM_FEW_MONITORS];
+    for (size_t m = 0; m < far->monitors.count; m++)
+        x[m] = spread_out(&far->monitors.items[m], &chain->rng,
+                          bm_monitor_value(chain, &far->monitors.items[m]));
+    double weight = tries && is_inside(far, x) ? log_weight(far, chain, x, bm_chain_density(chain)) : NAN;
+    if (!isfinite(weight))
+        return;
+    copy_cells(far->monitors, chain, held, false);
+    for (; tries > 0; tries--) {
+        propose(far, &chain->rng, x);
+        double proposed = log_weight(far, chain, x, go_to(far, chain, x));
+        if (!isfinite(proposed) || proposed - weight < -bm_random_exponential(&chain->rng))
+            continue;
+        weight = proposed;
+        copy_cells(far->monitors, chain, held, false);
+        bm_chain_note_change(chain);
+    }
+    copy_cells(far->monitors, chain, held, true);
+    bm_chain_run(chain, BM_MODEL_REFRESH);
+}
+
+/* False if the unknown has no density of its own: it is tied to other cells, or has an atom. */
+static bool place_knots(const BmModes *modes, BmModelChain *chain, size_t m, double *knots) {
+    const BmMonitor *monitor = &modes->monitors.items[m];
+    double *values = BM_ARRAY(chain->arena, double, modes->scattered.count);
+    size_t count = 0;
+    BM_EACH(point, modes->scattered)
+        if (isfinite((*point)[m]))
+            values[count++] = (*point)[m];
+    if (count < BINS || modes->model->arrays[monitor->array].flags & BM_ARRAY_TIED)
+        return false;
+    gsl_sort(values, 1, count);
+    double lowest = values[0], highest = values[count - 1];
+    BM_EACH(mode, modes->found) {
+        if (!monitor->discrete && !(mode->sd[m] > 0))
+            return false;
+        for (size_t n = 0; n < BM_TRIAL_POINTS; n++) {
+            lowest = fmin(lowest, mode->points[n * modes->monitors.count + m]);
+            highest = fmax(highest, mode->points[n * modes->monitors.count + m]);
+        }
+    }
+    for (size_t n = 0; n < count; n++)
+        values[n] = spread_out(monitor, &chain->rng, values[n]);
+    gsl_sort(values, 1, count);
+    for (size_t n = 1; n < count; n++)
+        if (values[n] == values[n - 1])
+            return false;
+    for (size_t b = 0; b <= BINS; b++)
+        knots[b] = b == 0 ? lowest : b == BINS ? highest + monitor->discrete : values[b * count / BINS];
+    return true;
+}
+
+static double typical_weight(const BmFarMoves *far, BmModelChain *chain, const BmTrial *mode) {
+    double x[BM_FEW_MONITORS], sum = 0, count = 0;
+    for (size_t n = 0; n < BM_TRIAL_POINTS; n += BM_TRIAL_POINTS / TYPICAL_POINTS) {
+        for (size_t m = 0; m < far->monitors.count; m++)
+            x[m] =
+                spread_out(&far->monitors.items[m], &chain->rng, mode->points[n * far->monitors.count + m]);
+        double weight = log_weight(far, chain, x, go_to(far, chain, x));
+        sum += isfinite(weight) ? weight : 0;
+        count += isfinite(weight);
+    }
+    return count ? sum / count : INFINITY;
+}
+
+typedef struct {
+    double *escapes,
+        *passages;        /* For each mode: chances in a sweep of leaving it, and of doing so for another. */
+    const double *higher; /* A state outside the modes, and above the greatest; or NULL. */
+} Findings;
+
+/* Also sets the number of tries. */
+static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain) {
+    size_t n_modes = modes->found.count, tests = 0;
+    Findings f = {BM_ARRAY(chain->arena, double, n_modes),
+                  .passages = BM_ARRAY(chain->arena, double, n_modes)};
+    double *weights = BM_ARRAY(chain->arena, double, n_modes), x[BM_FEW_MONITORS];
+    for (size_t k = 0; k < n_modes; k++)
+        weights[k] = typical_weight(far, chain, &modes->found.items[k]);
+    double before = chain->host.work, highest = far->centres->joint;
+    for (; tests < MOST_TESTS && chain->host.work - before < TEST_BUDGET; tests++) {
+        propose(far, &chain->rng, x);
+        double joint = go_to(far, chain, x), weight = log_weight(far, chain, x, joint);
+        bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain);
+        for (size_t k = 0; k < n_modes && isfinite(weight); k++) {
+            double acceptance =
+                bm_mode_holds(modes, &modes->found.items[k], chain) ? 0 : exp(fmin(weight - weights[k], 0));
+            f.escapes[k] += acceptance;
+            f.passages[k] += in_a_mode * acceptance;
+        }
+        if (!in_a_mode && joint > highest) {
+            highest = joint;
+            f.higher = bm_state_of(modes->arena, chain);
+        }
+    }
+    double cost = (chain->host.work - before) / tests;
+    far->tries = fmin((far->centres->sweep_cost + SWEEP_BUDGET) / cost, MOST_TRIES);
+    for (size_t k = 0; k < n_modes; k++) {
+        f.escapes[k] *= far->tries / tests;
+        f.passages[k] *= far->tries / tests;
+    }
+    return f;
+}
+
+static bool may_move_far(const BmModes *modes) {
+    for (int32_t i = 0; i < modes->model->image->steps.count; i++)
+        if (modes->model->steps[i].flags & BM_STEP_REQUESTED)
+            return false;
+    return modes->scattered.count && modes->monitors.count && !modes->symmetry;
+}
+
+const double *bm_far_moves_fit(BmModes *modes) {
+    size_t n_modes = modes->found.count;
+    BmModelChain *chain =
+        may_move_far(modes) ? bm_chain_allocate(modes->model, modes->seed, modes->n_starts, 0, &(BmError){0})
+                            : NULL;
+    BmFarMoves *far = BM_NEW(modes->arena, BmFarMoves);
+    *far = (BmFarMoves){modes->monitors, modes->found.items,
+                        .n_centres = n_modes < MOST_CENTRES ? n_modes : MOST_CENTRES};
+    bool usable = chain;
+    for (size_t m = 0; m < modes->monitors.count && usable; m++)
+        usable = place_knots(modes, chain, m, far->knots[m]);
+    Findings f = {0};
+    modes->far_moves = NULL;
+    modes->passage = 0;
+    if (usable) {
+        bm_chain_run(chain, BM_MODEL_START);
+        f = test(far, modes, chain);
+        modes->work += chain->host.work;
+        modes->far_moves = gsl_stats_max(f.escapes, 1, n_modes) > LEAST_ESCAPE ? far : NULL;
+        /* The hardest to leave may be so because the others are slight. */
+        gsl_sort(f.passages, 1, n_modes);
+        modes->passage =
+            n_modes > 1 && !modes->connected && f.passages[1] > LEAST_PASSAGE ? f.passages[1] : 0;
+        modes->connected |= modes->passage > 0;
+    }
+    bm_chain_release(chain);
+    return f.higher;
+}
