@@ -153,9 +153,17 @@ static void note_outpost(BmModes *modes, BmModelChain *chain) {
         BM_PUSH(modes->arena, modes->outposts, bm_state_of(modes->arena, chain));
 }
 
+/* A mode's own peak lies above its draws by half its dimension, and a chain on its way may pass that. */
+static bool is_above_the_peaks(const BmModes *modes, BmModelChain *chain) {
+    double dimension = 0;
+    BM_EACH(monitor, modes->monitors)
+        dimension += monitor->discrete ? 0 : monitor->stands_for;
+    return is_higher(modes, bm_chain_density(chain) - dimension / 2);
+}
+
 /* A chain that has found higher ground is given much more work. */
 static bool may_go_on(const BmModes *modes, BmModelChain *chain) {
-    if (bm_out_of_work(&chain->host) && is_higher(modes, bm_chain_density(chain)))
+    if (bm_out_of_work(&chain->host) && is_above_the_peaks(modes, chain))
         chain->host.most_work = HIGHER_ALLOWANCE * modes->allowance;
     return !bm_out_of_work(&chain->host);
 }
@@ -211,7 +219,7 @@ void bm_modes_resume(BmModes *modes, double most_work) {
     chain->host.most_work = modes->allowance = most_work;
     BmTrial trial;
     bool warm = finds_new_ground(modes, chain);
-    if (warm && is_higher(modes, bm_chain_density(chain)))
+    if (warm && is_above_the_peaks(modes, chain))
         chain->host.most_work = 2 * HIGHER_ALLOWANCE * most_work;
     bool sampled = warm && bm_trial_sample(modes->arena, chain, modes->monitors, modes->sweep_cost, &trial);
     if (sampled && (trial.settled || !modes->found.count || !(modes->timid || mode_reached(modes, chain))))

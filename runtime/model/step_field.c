@@ -271,6 +271,20 @@ static bool approach_mode(BmStep *step) {
     return true;
 }
 
+/* From far out in the approximation's tail, rotations are rejected until their steps are tiny. Warm-up jumps.
+ */
+static void leave_the_tail(BmStep *step) {
+    Field *f = step->own;
+    size_t n = f->q.values.count;
+    if (bm_dot(f->z, f->z, n) < 2.0 * n + 40)
+        return;
+    bm_random_normals(&step->chain->rng, f->scratch, n);
+    if (density_of_z(step, f->scratch) > density_of_z(step, f->z))
+        memcpy(f->z, f->scratch, n * sizeof *f->z);
+    f->placed = false;
+    f->state->learnt = 0;
+}
+
 static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
     Field *f = step->own;
     if (step->changed)
@@ -296,6 +310,8 @@ static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
     if (changed)
         locate(step);
     fill_tables(step, f->theta.x);
+    if (warming && 2 * f->state->sweeps < step->chain->warmup)
+        leave_the_tail(step);
     BmTarget target = target_of_z(step);
     f->state->logp = bm_rotate(&target, &f->state->rotation, &step->chain->rng, warming, f->z, f->scratch);
     f->placed = false;

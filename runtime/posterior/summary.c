@@ -8,6 +8,8 @@ enum { MOST_COLUMNS = 8, COPIED_VALUES = 1 << 17, RUNNING_PER_TASK = 1024 };
 /* Within these limits the moments leave no room for a rank-normalised or folded R-hat of 1.01, which takes
  * chains whose means differ by 0.14 sd, or whose variances differ by a factor of about 1.5. */
 static const double CLEAR_RHAT = 1.004, CLEAR_VARIANCE_RATIO = 1.3;
+/* A glance looks at an array's element only past these. */
+static const double SUSPECT_RHAT = 1.008, SUSPECT_VARIANCE_RATIO = 1.35;
 
 typedef enum { FULL, SCREEN, GLANCE } Depth;
 
@@ -81,7 +83,10 @@ static bool passes_screen(const Job *job, size_t column) {
     size_t n_chains = job->summary->n_chains;
     BmStatistics *statistics = &job->summary->rows.items[column].statistics;
     if (job->depth == GLANCE) {
-        statistics->constant = job->summary->rows.items[column].quantity->rank > 0;
+        statistics->constant =
+            job->summary->rows.items[column].quantity->rank > 0 &&
+            !(bm_moments_statistics(job->moments, n_chains, column).rhat > SUSPECT_RHAT) &&
+            !(bm_moments_variance_ratio(job->moments, n_chains, column) > SUSPECT_VARIANCE_RATIO);
         return statistics->constant;
     }
     if (job->depth == FULL || n_chains * job->summary->n_draws < 2 * (size_t)BM_LEAST_ESS)

@@ -42,7 +42,7 @@ bool bm_summarise(BmArena *arena, const BmPosterior *posterior, size_t threads, 
 /* For the verdict alone, and much quicker: an element whose moments clear it gets no other figures. */
 bool bm_screen(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
                BmError *error);
-/* To see whether more draws are needed: the elements of arrays count as constants. */
+/* To see whether more draws are needed: elements of arrays whose moments look well count as constants. */
 bool bm_glance(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
                BmError *error);
 

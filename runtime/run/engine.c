@@ -259,11 +259,12 @@ static bool is_disappointing(const BmRun *run) {
     return observed_cost(run) >= patience * run->schedule.draw_cost;
 }
 
-/* Single numbers are usually the slowest to converge. While they are on their way, long arrays can wait. */
+/* While single numbers, or the elements that look worst, are on their way, the rest of long arrays can wait.
+ */
 static bool is_on_its_way(BmRun *run) {
     return run->posterior.selection.kept.width >= WIDE && next_target(run) > run->target &&
            !run->interrupted && summarise(run, true, &(BmError){0}) && run->summarised &&
-           run->summary.could_improve && !is_disappointing(run) && !is_hopeless(run);
+           run->summary.could_improve && !is_hopeless(run);
 }
 
 /* A run that goes badly begins again with the next best plan, if the trial of that promises far more. */
@@ -315,8 +316,10 @@ bool bm_run_sample(BmRun *run, const atomic_bool *interrupt, BmError *error) {
         if (!run_stage(run, error))
             return false;
         run->interrupted = *interrupt;
-        if (is_on_its_way(run))
+        if (is_on_its_way(run)) {
+            change_plan(run);
             continue;
+        }
         if (!summarise(run, false, error))
             return false;
         if (run->interrupted)
