@@ -1,8 +1,11 @@
 #include "runtime/mcmc/discrete.h"
 
 #include "runtime/mcmc/lanes.h"
+#include <string.h>
 
 enum { CHUNK = 256 };
+/* A log weight this far below the peak adds nothing to a total. */
+static const double LOST_IN_ROUNDING = -42;
 
 /* Turns each item's log weights into weights, the largest of which is 1, or into their running sums. Leaves
  * the log of what was divided out in `peak`, and their total in `total`. */
@@ -22,10 +25,16 @@ BM_INLINE void exponentiate(const double *weights, size_t values, size_t count, 
     for (size_t k = 0; k < values; k++) {
         const double *from = weights + k * stride;
         double *to = out + k * stride;
-#pragma omp simd
-        for (size_t i = 0; i < count; i++)
+        int64_t weighty = 0;
+#pragma omp simd reduction(+ : weighty)
+        for (size_t i = 0; i < count; i++) {
             row[i] = from[i] - peak[i];
-        bm_exp_all(row, count);
+            weighty += row[i] > LOST_IN_ROUNDING;
+        }
+        if (weighty)
+            bm_exp_all(row, count);
+        else
+            memset(row, 0, count * sizeof *row);
 #pragma omp simd
         for (size_t i = 0; i < count; i++) {
             total[i] += row[i];
@@ -95,17 +104,38 @@ size_t bm_draw_indices(BmRng *rng, double *log_weights, size_t values, size_t co
     return impossible;
 }
 
-/* Across the values instead of the items. */
-bool bm_draw_index(BmRng *rng, double *log_weights, size_t values, int32_t *drawn) {
-    double peak = -INFINITY, total = 0, *weights = log_weights;
-    size_t whole = values / 4 * 4, k = 0;
+/* For one item, across its values. Returns the peak, which is divided out. */
+BM_INLINE double exponentiate_one(const double *log_weights, size_t values, double *weights) {
+    double peak = -INFINITY;
+    size_t whole = values / 4 * 4;
+#pragma omp simd reduction(max : peak)
     for (size_t i = 0; i < values; i++)
-        peak = weights[i] > peak ? weights[i] : peak;
+        peak = log_weights[i] > peak ? log_weights[i] : peak;
+#pragma omp simd
     for (size_t i = 0; i < values; i++)
-        weights[i] -= peak;
+        weights[i] = log_weights[i] - peak;
     bm_exp_all(weights, whole);
     for (size_t i = whole; i < values; i++)
-        weights[i] = exp(bm_log_density(weights[i]));
+        weights[i] = weights[i] == 0 ? 1 : exp(bm_log_density(weights[i]));
+    return peak;
+}
+
+BM_VECTORISED static double log_sum_one(const double *log_weights, size_t values, double *probabilities) {
+    double peak = exponentiate_one(log_weights, values, probabilities), total = 0;
+#pragma omp simd reduction(+ : total)
+    for (size_t i = 0; i < values; i++)
+        total += probabilities[i];
+    double scale = total > 0 ? 1 / total : 0;
+#pragma omp simd
+    for (size_t i = 0; i < values; i++)
+        probabilities[i] *= scale;
+    return bm_log_density(peak + log(total));
+}
+
+bool bm_draw_index(BmRng *rng, double *log_weights, size_t values, int32_t *drawn) {
+    double total = 0, *weights = log_weights;
+    size_t k = 0;
+    exponentiate_one(log_weights, values, weights);
     for (size_t i = 0; i < values; i++)
         weights[i] = total += weights[i];
     double target = bm_random_uniform(rng) * total;
@@ -155,6 +185,8 @@ BM_VECTORISED static double log_sum_chunk(const double *weights, size_t values, 
 
 double bm_log_sum_items(const double *log_weights, size_t values, size_t count, const double *mask,
                         double *probabilities) {
+    if (count == 1 && (!mask || *mask != 0))
+        return log_sum_one(log_weights, values, probabilities);
     double sum = 0;
     for (size_t first = 0; first < count; first += CHUNK)
         sum += log_sum_chunk(log_weights + first, values, count - first < CHUNK ? count - first : CHUNK,

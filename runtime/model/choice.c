@@ -10,8 +10,9 @@ static const double SLOW_DENSITY = 1e6, SLOW_RATIO = 5;
 static const double SLOW_GAIN = 5;
 static const double FIRST_ALLOWANCE = 3e9, RIVAL_ALLOWANCE = 1e9;
 static const double LEAST_SEARCH = 2e7, LEAST_FOR_RIVALS = 3e7;
-static const double KEEPING = 2000;     /* To write one draw and diagnose it. */
-static const double CHEAP_WARMUP = 2e7; /* For each chain: any more, and warm-up is shortened. */
+static const double KEEPING = 2000; /* To write one draw and diagnose it. */
+static const double CHEAP_WARMUP = 3e6,
+                    CHEAP_DRAWS = 1e7;  /* For each chain: any more, and the stage is shortened. */
 static const double WARMUP_SHARE = 0.1; /* Of the draws that a run is expected to need. */
 
 enum { CHAINS = 4, LONGEST_STAGE = 1000, SHORTEST_WARMUP = 100, FEWEST_DRAWS = 250, EFFECTIVE_DRAWS = 800 };
@@ -105,8 +106,8 @@ void bm_model_free(BmModel *model) {
     bm_model_close(model);
 }
 
-static size_t stage_length(double sweep_cost, size_t least) {
-    size_t length = 50 * (size_t)(fmin(CHEAP_WARMUP / sweep_cost, LONGEST_STAGE) / 50);
+static size_t stage_length(double budget, double sweep_cost, size_t least) {
+    size_t length = 50 * (size_t)(fmin(budget / sweep_cost, LONGEST_STAGE) / 50);
     return length > least ? length : least;
 }
 
@@ -119,16 +120,19 @@ static size_t warmup_length(const BmEntry *entry) {
     if (!entry->modes.found.count)
         return LONGEST_STAGE;
     const BmTrial *trial = entry->modes.found.items;
+    /* Chains that jump take nothing over from a trial. */
+    double budget = entry->modes.mixtures ? 2 * CHEAP_DRAWS : CHEAP_WARMUP;
     double share = WARMUP_SHARE * EFFECTIVE_DRAWS / CHAINS / trial->efficiency;
     size_t least = 50 * (size_t)(fmin(share, LONGEST_STAGE / 2.0) / 50);
-    return stage_length(trial->sweep_cost, least > SHORTEST_WARMUP ? least : SHORTEST_WARMUP);
+    return stage_length(budget, trial->sweep_cost, least > SHORTEST_WARMUP ? least : SHORTEST_WARMUP);
 }
 
 /* Of a run until convergence. */
 static double run_cost(const BmEntry *entry) {
     double sweep = sweep_cost_of(entry);
-    return CHAINS * stage_length(sweep, SHORTEST_WARMUP) * sweep +
-           fmax(CHAINS * stage_length(sweep, FEWEST_DRAWS) * sweep, EFFECTIVE_DRAWS * entry->cost);
+    return CHAINS * stage_length(CHEAP_WARMUP, sweep, SHORTEST_WARMUP) * sweep +
+           fmax(CHAINS * stage_length(CHEAP_DRAWS, sweep, FEWEST_DRAWS) * sweep,
+                EFFECTIVE_DRAWS * entry->cost);
 }
 
 static bool is_apart(const BmEntry *entry) {
@@ -383,7 +387,7 @@ bool bm_choose(BmModel *model, uint64_t seed, size_t attempt, BmSchedule *schedu
         .plan = chosen->image->candidates.count ? bm_model_text(chosen, infos[chosen->image->candidate].name)
                                                 : "",
         .warmup = warmup_length(entry),
-        .first_draws = stage_length(sweep, FEWEST_DRAWS),
+        .first_draws = stage_length(CHEAP_DRAWS, sweep, FEWEST_DRAWS),
         .sweep_cost = sweep + KEEPING,
         .draw_cost = entry->cost,
         .shared_bytes = bm_arena_bytes(model->arena) + (chosen == model ? 0 : bm_arena_bytes(chosen->arena)),

@@ -26,6 +26,7 @@ typedef struct {
     size_t width, n_rows, columns_per_task;
     Worker *workers;
     Depth depth;
+    const BmSummary *earlier; /* Of a glance; or NULL. */
 } Job;
 
 static void choose_chains(BmArena *arena, const BmPosterior *posterior, Job *job) {
@@ -85,6 +86,7 @@ static bool passes_screen(const Job *job, size_t column) {
     if (job->depth == GLANCE) {
         statistics->constant =
             job->summary->rows.items[column].quantity->rank > 0 &&
+            !(job->earlier && job->earlier->rows.items[column].trouble) &&
             !(bm_moments_statistics(job->moments, n_chains, column).rhat > SUSPECT_RHAT) &&
             !(bm_moments_variance_ratio(job->moments, n_chains, column) > SUSPECT_VARIANCE_RATIO);
         return statistics->constant;
@@ -162,12 +164,12 @@ BmSeries bm_summary_series(BmArena *arena, const BmPosterior *posterior, const B
 }
 
 static bool summarise(BmArena *arena, const BmPosterior *posterior, size_t threads, Depth depth,
-                      BmSummary *summary, BmError *error) {
+                      const BmSummary *earlier, BmSummary *summary, BmError *error) {
     const BmSelection *selection = &posterior->selection;
     *summary = (BmSummary){.n_draws = bm_common_length(posterior), .stride = 1};
     if (!summary->n_draws)
         return BM_FAIL(error, "there are no draws to summarise");
-    Job job = {.summary = summary, .width = selection->kept.width, .depth = depth};
+    Job job = {.summary = summary, .width = selection->kept.width, .depth = depth, .earlier = earlier};
     choose_chains(arena, posterior, &job);
     summary->rows.capacity = selection->kept.width + selection->running.width;
     bool fits =
@@ -188,15 +190,15 @@ static bool summarise(BmArena *arena, const BmPosterior *posterior, size_t threa
 
 bool bm_summarise(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
                   BmError *error) {
-    return summarise(arena, posterior, threads, FULL, summary, error);
+    return summarise(arena, posterior, threads, FULL, NULL, summary, error);
 }
 
 bool bm_screen(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
                BmError *error) {
-    return summarise(arena, posterior, threads, SCREEN, summary, error);
+    return summarise(arena, posterior, threads, SCREEN, NULL, summary, error);
 }
 
-bool bm_glance(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
-               BmError *error) {
-    return summarise(arena, posterior, threads, GLANCE, summary, error);
+bool bm_glance(BmArena *arena, const BmPosterior *posterior, size_t threads, const BmSummary *earlier,
+               BmSummary *summary, BmError *error) {
+    return summarise(arena, posterior, threads, GLANCE, earlier, summary, error);
 }

@@ -42,9 +42,10 @@ bool bm_summarise(BmArena *arena, const BmPosterior *posterior, size_t threads, 
 /* For the verdict alone, and much quicker: an element whose moments clear it gets no other figures. */
 bool bm_screen(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
                BmError *error);
-/* To see whether more draws are needed: elements of arrays whose moments look well count as constants. */
-bool bm_glance(BmArena *arena, const BmPosterior *posterior, size_t threads, BmSummary *summary,
-               BmError *error);
+/* To see whether more draws are needed: elements of arrays whose moments look well count as constants, unless
+ * they were in trouble in the earlier summary, which may be NULL. */
+bool bm_glance(BmArena *arena, const BmPosterior *posterior, size_t threads, const BmSummary *earlier,
+               BmSummary *summary, BmError *error);
 
 /* The draws that a kept row's figures rest on. */
 BmSeries bm_summary_series(BmArena *arena, const BmPosterior *posterior, const BmSummary *summary,

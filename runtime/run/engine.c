@@ -217,11 +217,14 @@ static bool summarise(BmRun *run, bool glancing, BmError *error) {
         any_draws |= run->posterior.chains[c]->n_draws > 0;
     if (run->checks == BM_NO_VERDICT || !any_draws)
         return true;
-    bm_arena_free(run->summary_arena);
-    run->summary_arena = bm_arena_new();
+    BmArena *earlier_arena = run->summary_arena, *arena = run->summary_arena = bm_arena_new();
+    BmSummary earlier = run->summary;
+    size_t threads = run->options.threads;
     __typeof__(bm_summarise) *thorough = run->checks == BM_FULL_SUMMARY ? bm_summarise : bm_screen;
-    run->summarised = (glancing ? bm_glance : thorough)(run->summary_arena, &run->posterior,
-                                                        run->options.threads, &run->summary, error);
+    run->summarised = glancing ? bm_glance(arena, &run->posterior, threads, run->summarised ? &earlier : NULL,
+                                           &run->summary, error)
+                               : thorough(arena, &run->posterior, threads, &run->summary, error);
+    bm_arena_free(earlier_arena);
     return run->summarised;
 }
 
