@@ -60,9 +60,9 @@ void plan_forward(Planner *p) {
 }
 
 /* The rows are gone through only if there is one to name. */
-static void emit_pooled_complaint(Planner *p, const Factor *written, Program *program) {
+static void emit_late_complaint(Planner *p, const Factor *factor, Program *program) {
     Program search = {0};
-    emit_complaint(p, written, &search);
+    emit_complaint(p, factor, &search);
     emit_sequence(program, NO_EXPRS, ex_not(ex_is_finite(p->total)), search);
 }
 
@@ -88,8 +88,8 @@ static void plan_joint_density(Planner *p, Program *program) {
             Factor factor = item->written && (hard || p->plan->options.checking) ? *item->written : *item;
             if (!hard)
                 emit(program, STATEMENT_ADD, factor.loops, factor.guard, p->total, factor.value);
-            if (factor.written)
-                emit_pooled_complaint(p, factor.written, program);
+            if (factor.written || (!hard && factor.loops.count))
+                emit_late_complaint(p, factor.written ? factor.written : &factor, program);
             else
                 emit_complaint(p, &factor, program);
         }

@@ -8,7 +8,7 @@
 static const double SLOW_DENSITY = 1e6, SLOW_RATIO = 5;
 /* And if another costs this many times less, since a later candidate needs more densities for a draw. */
 static const double SLOW_GAIN = 5;
-static const double FIRST_ALLOWANCE = 3e9, RIVAL_ALLOWANCE = 1e9;
+static const double FIRST_ALLOWANCE = 4e8, RIVAL_ALLOWANCE = 1e9, LONE_ALLOWANCE = 3e9;
 static const double LEAST_SEARCH = 2e7, LEAST_FOR_RIVALS = 3e7;
 static const double KEEPING = 2000; /* To write one draw and diagnose it. */
 static const double CHEAP_WARMUP = 3e6,
@@ -207,7 +207,9 @@ static double try_entry(BmModel *model, BmEntry *entry, double allowance) {
         bm_modes_resume(modes, allowance);
     } else {
         *modes = bm_modes_new(choice->arena, entry->model, choice->seed);
+        modes->racing = entry->beaten;
         visit_known_modes(choice, entry, 1, allowance);
+        modes->racing = false;
     }
     while (!modes->found.count && modes->n_starts < TRIES && !modes->unfinished)
         bm_modes_explore(modes, NULL, allowance);
@@ -298,7 +300,7 @@ static bool try_a_rival(BmModel *model) {
     next->beaten = best && best->standing != BM_UNFINISHED;
     choice->spent +=
         try_entry(model, next,
-                  best ? fmin(run_cost(best) / 10 + LEAST_FOR_RIVALS / 3, RIVAL_ALLOWANCE) : FIRST_ALLOWANCE);
+                  best ? fmin(run_cost(best) / 10 + LEAST_FOR_RIVALS / 3, RIVAL_ALLOWANCE) : LONE_ALLOWANCE);
     return true;
 }
 

@@ -168,6 +168,14 @@ static bool may_go_on(const BmModes *modes, BmModelChain *chain) {
     return !bm_out_of_work(&chain->host);
 }
 
+/* Later sweeps may be some times cheaper than these, but no more. */
+static bool cannot_finish(const BmModes *modes, const BmHost *host) {
+    enum { CHEAPENING = 3 };
+    double to_come =
+        (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS / 2 - (double)modes->sweeps) * modes->sweep_cost / CHEAPENING;
+    return modes->racing && 5 * host->work > host->most_work && host->work + to_come > host->most_work;
+}
+
 /* In warm-up a chain may jump as it likes. */
 static void align(const BmModes *modes, BmModelChain *chain) {
     double *state = modes->symmetry ? BM_ARRAY(chain->arena, double, bm_state_size(chain->model)) : NULL;
@@ -188,6 +196,8 @@ static bool finds_new_ground(BmModes *modes, BmModelChain *chain) {
         if (!bm_sweep(chain, BM_PHASE_WARMUP, &(BmIteration){0}))
             return false;
         modes->sweep_cost += (chain->host.work - before - modes->sweep_cost) / fmin(sweep, 10);
+        if (cannot_finish(modes, &chain->host))
+            chain->host.most_work = 0.99 * chain->host.work;
         bool look = sweep == 1 || sweep % LOOK_EVERY == 0;
         if (look && sweep < BM_TRIAL_WARMUP / 2)
             align(modes, chain);

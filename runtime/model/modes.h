@@ -28,6 +28,7 @@ typedef struct BmModes {
     bool near;                /* Starts lie within a few units of the priors' centres. */
     bool local;               /* Starts are taken from a mode, so coming back to it shows nothing. */
     const double *origin;     /* The means of that mode. */
+    bool racing;              /* A chain that will not finish within its allowance is of no use. */
     bool timid;               /* Warm-up is too short to learn a jump. */
     double work, allowance;   /* In all, and for the current chain. */
     double sweep_cost;        /* Of the last chain's last sweeps, if it ran out of work. */
