@@ -27,6 +27,12 @@ def test_it_converges_on_what_was_planted(bmod, name):
     assert max(map(abs, errors.values())) < 4, errors
 
 
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_merged_classes_do_not_win_by_the_entropy_of_their_labels(bmod, seed):
+    run = bmod("sample", *model_and_data("mixture"), "--seed", seed, "--json", status=0)
+    assert "begins again" not in run.stderr and run.json["params"]["mu[2]"]["sd"] < 0.35
+
+
 @pytest.mark.parametrize("seed", range(2, 5))
 def test_the_motif_is_found_from_any_start(bmod, seed):
     arguments = ("--chains", 1, "--draws", 200, "--seed", seed, "--json")

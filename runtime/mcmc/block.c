@@ -329,10 +329,10 @@ static bool find_mode(BmBlock *block) {
 }
 
 static void start_from_mode(BmBlock *block) {
-    if (!find_mode(block)) {
-        block->state->decided = trusts_only_mode(block);
+    bool found = find_mode(block);
+    block->state->decided = !found && trusts_only_mode(block);
+    if (!found)
         return;
-    }
     bm_frame_copy(&block->frame, &block->mode.frame);
     if (block->has_nuts)
         bm_nuts_adopt(&block->nuts, &block->frame);
@@ -487,7 +487,7 @@ const BmBlockReport *bm_block_step(BmBlock *block, BmRng *rng, double *x, bool c
     walker->report = (BmBlockReport){.method = choose_method(block)};
     if (changed || !walker->at->has_logp) {
         *walker->at = (BmWalkerState){0};
-        state->drifts |= state->started && warming;
+        state->drifts |= state->started && warming && !state->stale;
         bool elsewhere = state->stale || memcmp(block->x, x, bytes) != 0;
         state->stale = false;
         memcpy(block->x, x, bytes);

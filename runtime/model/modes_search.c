@@ -132,7 +132,7 @@ static size_t count_great(BmModes *modes) {
     const BmTrial *best = modes->found.items;
     size_t count = 1;
     while (count < modes->found.count &&
-           best[count].log_mass > best->log_mass - BM_NEGLIGIBLE_MASS - 2 * best->joint_sd)
+           best[count].log_mass > best->log_mass - best->mass_doubt - BM_NEGLIGIBLE_MASS - 2 * best->joint_sd)
         count++;
     return count;
 }

@@ -17,12 +17,21 @@ static const double DEAR_SWEEP = 3e5, LONGEST_TRIAL = 3e8;
 static const double GAP = 1.5; /* In the two sides' standard deviations, added. */
 enum { JOINT_SAMPLES = 10, KEPT_STARTS = 4 };
 
-bool bm_is_moved(const BmModel *model, int32_t array) {
+/* It knows the probability of the labels that it draws. */
+static bool weighs_labels(const BmStepInfo *info) {
+    return bm_step_type(info)->exact && bm_step_type(info)->discrete && !(info->flags & BM_STEP_BACKUP);
+}
+
+static bool is_moved_by(const BmModel *model, int32_t array, bool (*test)(const BmStepInfo *info)) {
     for (const BmStepInfo *info = model->steps; info < model->steps + model->image->steps.count; info++)
-        for (int32_t i = 0; i < info->moved.count; i++)
+        for (int32_t i = 0; i < info->moved.count && (!test || test(info)); i++)
             if (BM_IMAGE_RUN(model->image, BmMasked, info->moved)[i].values == array)
                 return true;
     return false;
+}
+
+bool bm_is_moved(const BmModel *model, int32_t array) {
+    return is_moved_by(model, array, NULL);
 }
 
 BmMonitors bm_choose_monitors(BmArena *arena, const BmModel *model) {
@@ -42,7 +51,7 @@ BmMonitors bm_choose_monitors(BmArena *arena, const BmModel *model) {
                 taken++;
                 BM_PUSH(arena, monitors,
                         (BmMonitor){array, cell, info->flags & BM_ARRAY_POSITIVE && !discrete, discrete,
-                                    (double)free / wanted});
+                                    is_moved_by(model, array, weighs_labels), (double)free / wanted});
             }
     }
     return monitors;
@@ -123,13 +132,49 @@ static double residual_sd(const double *x, const double *y, size_t count) {
     return sqrt(squares / (double)(count - 2));
 }
 
+/* Of the labels that are drawn exactly, given the other unknowns. Its mean is their entropy, negated. */
+static double log_probability_of_labels(BmModelChain *chain) {
+    double logp = 0;
+    BM_EACH_GROUP(first, chain) {
+        bool filled = false;
+        for (BmStep *step = first; step <= first + first->info->n_redraws; step++) {
+            if (!weighs_labels(step->info))
+                continue;
+            /* The first step fills the tables of its redraws. */
+            if (step > first && !filled)
+                first->type->conditional(first);
+            filled = true;
+            logp += step->type->conditional(step);
+        }
+    }
+    return logp;
+}
+
+/* The cells of a chain of labels depend on each other, so their entropy is less than the sum of their own. */
+static void add_entropy(const BmMonitor *monitor, const double *values, size_t count, double sd,
+                        BmTrial *trial) {
+    enum { MOST_LABELS = 16 };
+    double lowest, highest, seen[MOST_LABELS] = {0}, entropy = 0;
+    gsl_stats_minmax(&lowest, &highest, values, 1, count);
+    if (highest - lowest >= MOST_LABELS) {
+        trial->log_mass += monitor->stands_for * log1p(2 * M_PI * M_E * sd * sd) / 2;
+        return;
+    }
+    for (size_t n = 0; n < count; n++)
+        seen[(size_t)(values[n] - lowest)] += 1.0 / count;
+    for (size_t k = 0; k < MOST_LABELS; k++)
+        entropy -= seen[k] > 0 ? seen[k] * log(seen[k]) : 0;
+    trial->log_mass += monitor->stands_for * entropy;
+    trial->mass_doubt += (monitor->stands_for - 1) * entropy / 2;
+}
+
 /* The mass is about the mean density times the volume. For that each cell is taken given the one before it:
  * in the neck of a funnel the cells wander far, but together. */
 static void summarise(BmArena *arena, BmMonitors monitors, const double *series, size_t count,
                       BmTrial *trial) {
     BmDiagnostics *work = bm_diagnostics_new(arena, 1, count, NULL);
     Times times = {.longest = 1};
-    trial->log_mass = trial->joint;
+    trial->mass_doubt = 0;
     trial->stuck = false;
     for (size_t m = 0; m < monitors.count && work; m++) {
         const BmMonitor *monitor = &monitors.items[m];
@@ -137,7 +182,8 @@ static void summarise(BmArena *arena, BmMonitors monitors, const double *series,
         trial->mean[m] = s.mean;
         trial->sd[m] = s.constant ? 0 : s.sd;
         if (monitor->discrete) {
-            trial->log_mass += monitor->stands_for * log1p(2 * M_PI * M_E * trial->sd[m] * trial->sd[m]) / 2;
+            if (!monitor->weighed)
+                add_entropy(monitor, series + m * count, count, trial->sd[m], trial);
             if (s.sd > 0.3)
                 add_time(&times, monitor, count / s.ess_bulk);
         } else if (!s.constant) {
@@ -213,7 +259,8 @@ static bool has_climbed(double first, const double *last, size_t count, size_t d
 
 static bool sample(BmArena *arena, BmArena *scratch, BmModelChain *chain, BmMonitors monitors, size_t count,
                    BmTrial *trial) {
-    double *series = BM_ARRAY(scratch, double, count *monitors.count), joints[JOINT_SAMPLES], work = 0;
+    double *series = BM_ARRAY(scratch, double, count *monitors.count), joints[JOINT_SAMPLES], work = 0,
+           entropy = 0;
     bool small = bm_state_size(chain->model) * count <= (size_t)LARGEST_KEPT_STATE * BM_TRIAL_DRAWS &&
                  count <= BM_TRIAL_DRAWS;
     /* The density as written may cost far more than a sweep, whose sums are hoisted. */
@@ -236,8 +283,10 @@ static bool sample(BmArena *arena, BmArena *scratch, BmModelChain *chain, BmMoni
             BM_PUSH(arena, trial->draws, bm_state_of(arena, chain));
         if ((n + 1) % (count / KEPT_STARTS) == 0)
             BM_PUSH(arena, trial->starts, bm_state_of(arena, chain));
-        if ((n + 1) % (count / n_joints) == 0)
+        if ((n + 1) % (count / n_joints) == 0) {
             joints[n / (count / n_joints)] = bm_chain_density(chain);
+            entropy -= log_probability_of_labels(chain) / n_joints;
+        }
     }
     trial->sweep_cost = work / count;
     trial->joint = gsl_stats_mean(joints, 1, n_joints);
@@ -245,6 +294,7 @@ static bool sample(BmArena *arena, BmArena *scratch, BmModelChain *chain, BmMoni
     trial->joint_sd = fmax(gsl_stats_sd(joints, 1, n_joints), sqrt(fmin(bm_state_size(chain->model), 8) / 2));
     trial->climbing =
         has_climbed(first_joint, joints + n_joints / 2, n_joints / 2, bm_state_size(chain->model));
+    trial->log_mass = trial->joint + (isfinite(entropy) ? entropy : 0);
     summarise(scratch, monitors, series, count, trial);
     if (monitors.count <= BM_FEW_MONITORS) {
         keep_points(arena, monitors, series, count, trial);

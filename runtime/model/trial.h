@@ -10,6 +10,7 @@ typedef struct {
     int32_t array;
     size_t cell;
     bool logarithmic, discrete;
+    bool weighed;      /* A step gives the probability of its array's values, given the rest. */
     double stands_for; /* So many cells of its array. */
 } BmMonitor;
 typedef BM_LIST(BmMonitor) BmMonitors;
@@ -33,6 +34,7 @@ typedef struct {
     double *mean, *sd;             /* Of each monitor. */
     double joint, joint_sd;        /* Of the joint log density. */
     double log_mass;               /* Rough, and but for a constant. */
+    double mass_doubt;             /* By how much that may be too high. */
     BmStates starts;               /* Far apart within it. */
     size_t arrivals;               /* Of other chains. */
     size_t returns;                /* Of those, and of chains thrown from other modes. */

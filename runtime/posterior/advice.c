@@ -78,7 +78,9 @@ static const char *find_partner(BmArena *arena, const BmPosterior *posterior, co
         BmSeries draws = bm_summary_series(scratch, posterior, summary, other);
         double r = gsl_stats_correlation(series->draws, 1, draws.draws, 1, bm_series_count(series));
         bm_arena_free(scratch);
-        if (fabs(r) > fabs(*correlation)) {
+        /* The mirrored cells of a covariance are one unknown. */
+        bool mirrored = other->quantity == row->quantity && other->statistics.mean == row->statistics.mean;
+        if (fabs(r) > fabs(*correlation) && !mirrored) {
             *correlation = r;
             partner = other;
         }
