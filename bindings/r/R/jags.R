@@ -153,7 +153,23 @@ jagsui_fields <- function(run, figures, settings, began) {
   )
 }
 
+# The part of an array at the indices that some element uses, as R2jags gives it: `mu[2:n]` has n - 1 elements.
+used_part <- function(array) {
+  extents <- own_extents(array)
+  array$cells <- seq_len(prod(extents))
+  if (length(array$absent) && length(extents)) {
+    places <- arrayInd(array$cells, extents)
+    used <- lapply(seq_along(extents), function(d) unique(places[-array$absent, d]))
+    array$cells <- which(Reduce(`&`, lapply(seq_along(extents), function(d) places[, d] %in% used[[d]])))
+    array$values <- matrix(array$values, ncol = prod(extents))[, array$cells]
+    array$extents <- c(array$extents[1:2], lengths(used))
+  }
+  array
+}
+
 r2jags_fields <- function(run, figures, settings) {
+  parts <- lapply(run$arrays, used_part)
+  part_figures <- Map(function(part, table) table[part$cells, , drop = FALSE], parts, figures)
   draws <- join_arrays(run$arrays)
   names(dimnames(draws)) <- NULL
   columns <- c(mean = "mean", sd = "sd", median = "50%")
@@ -161,10 +177,10 @@ r2jags_fields <- function(run, figures, settings) {
     list(n.chains = dim(draws)[2]), settings[c("n.iter", "n.burnin", "n.thin")],
     list(
       n.keep = dim(draws)[1], n.sims = prod(dim(draws)[1:2]), sims.array = draws,
-      sims.list = draws_by_variable(run$arrays, least_rank = 2), sims.matrix = stack_chains(draws),
+      sims.list = draws_by_variable(parts, least_rank = 2), sims.matrix = stack_chains(draws),
       summary = present_rows(run$arrays, figures)[, 1:9, drop = FALSE]
     ),
-    lapply(columns, figure_by_variable, run$arrays, figures, least_rank = 1),
+    lapply(columns, figure_by_variable, parts, part_figures, least_rank = 1),
     list(
       root.short = names(run$arrays), program = "bmod", model.file = settings$model.file,
       isDIC = !is.null(run$summary$dic), pD = run$summary$pd, pV = run$summary$pd, DIC = run$summary$dic,

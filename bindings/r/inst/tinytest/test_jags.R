@@ -92,3 +92,12 @@ expect_silent(traceplot(out, varname = "mu"))
 expect_silent(whiskerplot(out, "mu"))
 expect_equal(pp.check(out, "mu", "deviance"), mean(out$sims.list$deviance > out$sims.list$mu))
 dev.off()
+
+# Elements that the model leaves out: jagsUI keeps their places, and R2jags drops the indices that none uses.
+gaps <- "model { for (t in 2:4) { v[t] ~ dnorm(t, 1.0E4) } for (j in 2:3) { for (k in j:3) { m[j, k] <- v[k] } } }"
+out <- jags(list(), NULL, c("v", "m"), textConnection(gaps), n.iter = 2000, DIC = FALSE)
+expect_equal(round(out$mean$v), c(NA, 2, 3, 4))
+expect_equal(round(c(out$BUGSoutput$mean$v)), c(2, 3, 4))
+expect_equal(round(colMeans(out$BUGSoutput$sims.list$v)), c(2, 3, 4))
+expect_equal(round(out$BUGSoutput$median$m), matrix(c(2, NA, 3, 3), 2))
+expect_equal(dim(out$BUGSoutput$sims.list$m), c(3000, 2, 2))
