@@ -275,6 +275,26 @@ def test_any_mixture_of_given_derived_and_random_cells(bmod, seed):
             assert_moments(found[f"z[{t + 1}]"], means[t])
 
 
+PROJECTION = """model { young[1] <- first; old[1] <- first; for (t in 1:60) {
+    young[t + 1] ~ dpois(births * old[t]); old[t + 1] ~ dbin(0.5, young[t] + old[t]) } }"""
+
+
+def test_a_projection_of_counts_is_drawn_forward(bmod):
+    found = sample(bmod, PROJECTION, "first <- 20\nbirths <- 1", draws=1000)["old[61]"]
+    assert found["ess_bulk"] > 3000
+    assert_moments(found, 20)
+
+
+@pytest.mark.parametrize("data", ["first <- 20\nbirths <- -1", "first <- 20.25\nbirths <- 1"])
+def test_a_projection_with_invalid_parameters_is_refused(bmod, data):
+    assert "model.bug:2" in run(bmod, "sample", PROJECTION, data, "--draws", 10, status=1).stderr
+
+
+def test_an_observed_projection_keeps_its_conditions(bmod):
+    model = "model { a ~ dbern(0.5); b ~ dbern(0.5); n ~ dpois(a + w * b); y ~ dbin(0.5, n) }"
+    assert_moments(sample(bmod, model, "w <- -1\ny <- 0")["b"], 1 / (2 + math.exp(-0.5)))
+
+
 def test_var_gives_the_size(bmod):
     model = "var r[n + 1]; model { for (i in 1:n) { r[i] ~ dnorm(0, 1) }\n size <- length(r) %s }"
     (bmod.folder / "inits.R").write_text("r <- c(1, 2, NA)")

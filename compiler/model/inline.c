@@ -77,7 +77,7 @@ static bool is_nonlinear(Expr *e, void *unused) {
     return is_costly(e, unused) || (e->op == OP_POWER && !expr_is_data(e->args[1]));
 }
 
-static bool is_discrete_unknown(Expr *e, void *unused) {
+bool is_discrete_load(Expr *e, void *unused) {
     (void)unused;
     return e->op == OP_LOAD && !e->buffer->shared && e->buffer->range.whole;
 }
@@ -86,8 +86,7 @@ static bool is_discrete_unknown(Expr *e, void *unused) {
  * nothing, and each read would compute every curve. Labels, though, can only be tabulated through inlined
  * values. */
 static bool is_cheaper_stored(const Variable *variable, size_t n_costly, Expr *value) {
-    return n_costly > 1 && variable->values->extents.count > 1 &&
-           !expr_find(value, is_discrete_unknown, NULL);
+    return n_costly > 1 && variable->values->extents.count > 1 && !expr_find(value, is_discrete_load, NULL);
 }
 
 static bool is_costly_reduction(Expr *e, void *unused) {
@@ -131,7 +130,7 @@ static Expr *inline_cell(Rewrite *r, Variable *variable, Exprs cell) {
     }
     /* Each further level of sums over such an array would multiply the work by its length. */
     if (result && expr_find(result, nests_costly_reductions, NULL) &&
-        !expr_find(result, is_discrete_unknown, NULL))
+        !expr_find(result, is_discrete_load, NULL))
         return NULL;
     return is_cheaper_stored(variable, n_costly, result) ? NULL : result;
 }
@@ -144,8 +143,7 @@ static bool may_be_undefined(Expr *e, int depth) {
         e->op == OP_SQRT || e->op == OP_LOG || (e->op == OP_POWER && !expr_range(e->args[1]).whole);
     if (needs_sign && expr_range(e->args[0]).lowest < 0)
         return true;
-    if (e->op == OP_DIVIDE && !expr_is_positive(e->args[1]) &&
-        expr_find(e->args[1], is_discrete_unknown, NULL))
+    if (e->op == OP_DIVIDE && !expr_is_positive(e->args[1]) && expr_find(e->args[1], is_discrete_load, NULL))
         return true;
     for (size_t i = 0; i < e->count; i++)
         if (may_be_undefined(e->args[i], depth - 1))

@@ -251,6 +251,7 @@ Distribution *lower_table(const Context *cx, Variable *variable, const AstStatem
 /* update.c */
 void lower_update(const Context *cx, const AstStatement *statement);
 /* inline.c */
+bool is_discrete_load(Expr *e, void *unused); /* A test for expr_find. */
 typedef struct {
     Exprs from, to; /* The piece's loop indices at the cell. */
     Expr *owns;     /* Whether the piece defines the cell. */

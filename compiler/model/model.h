@@ -57,6 +57,9 @@ typedef struct Factor {
     Span span;
     const char *complaint; /* For when it fails: a message and the values of its marks. */
     Exprs evidence;
+    /* If it is a condition on this variable's parameters that the data are expected to guarantee. While
+     * nothing depends on the variable, it is checked after the draws and does not restrict them. */
+    const Variable *expected_for;
     const struct Factor *written; /* The same before its rows were pooled; or NULL. */
 } Factor;
 typedef BM_LIST(Factor) Factors;

@@ -150,6 +150,18 @@ static Expr *two_sided(Expr *holds) {
     return ex_and(ex_binary(holds->op, inside, limit), ex_binary(holds->op, ex_neg(limit), inside));
 }
 
+static Expr *data_as_counts(Rewrite *r, Expr *e) {
+    (void)r;
+    return e->op != OP_LOAD ? NULL : e->buffer->shared ? ex_unary(OP_ABS, ex_unary(OP_FLOOR, e)) : e;
+}
+
+/* A condition on unknown counts that only negative or fractional data could break, as in a projection of a
+ * population. A Markov chain over such counts would hardly move. */
+static bool is_expected(Expr *holds) {
+    return expr_find(holds, is_discrete_load, NULL) &&
+           expr_is(condition_unproved(rewrite(&(Rewrite){.rule = data_as_counts}, holds)), 1);
+}
+
 void settle_condition(Model *model, Factor condition) {
     Expr *holds = two_sided(condition_unproved(condition.value)), *guard = condition.guard;
     if (expr_is(holds, 1) || expr_is(guard, 0))
@@ -169,6 +181,8 @@ void settle_condition(Model *model, Factor condition) {
         }
     } else {
         condition.hard = true;
+        if (condition.expected_for && !is_expected(holds))
+            condition.expected_for = NULL;
         BM_PUSH(model->ir->arena, model->factors, condition);
     }
 }

@@ -113,6 +113,8 @@ static void add_factors(Model *model, Piece *piece) {
         Factor condition = *requirement;
         condition.loops = exprs_join(piece->loops, condition.loops);
         condition.guard = piece->guard;
+        if (!piece->observed && !piece->variable->input && !model->options.simulate)
+            condition.expected_for = piece->variable;
         settle_condition(model, condition);
     }
     require_bounds(model, piece);

@@ -96,8 +96,8 @@ static bool may_restrict_unknowns(Expr *condition, int depth) {
 }
 
 static bool bears_on(const Planner *p, const Factor *factor, IdSet needed) {
-    return owner_of(factor) ? id_set_has(needed, owner_of(factor)->values->id)
-                            : !is_checked_afterwards(p, factor);
+    const Variable *owner = factor->expected_for ? factor->expected_for : owner_of(factor);
+    return owner ? id_set_has(needed, owner->values->id) : !is_checked_afterwards(p, factor);
 }
 
 /* The buffers that the posterior rests on: those that observations, conditions and variables with no draw

@@ -40,15 +40,16 @@ void plan_forward(Planner *p) {
     Program program = {0};
     IdSet written = {0};
     emit_in_order(p->model, p->late, emit_forward, p, &program);
-    BM_EACH(factor, p->model->factors)
-        if (is_checked_afterwards(p, factor))
-            emit_complaint(p, factor, &program);
     BM_EACH(piece, p->late) {
         Variable *variable = (*piece)->variable;
         if (variable->kind == VARIABLE_UNKNOWN && !id_set_has(written, variable->values->id))
             BM_PUSH(p->ir->arena, step->variables, variable);
         written = id_set_with(p->ir->arena, written, variable->values->id);
     }
+    BM_EACH(factor, p->model->factors)
+        if (is_checked_afterwards(p, factor) ||
+            (factor->expected_for && id_set_has(written, factor->expected_for->values->id)))
+            emit_complaint(p, factor, &program);
     BmDrawInfo info = {image_kernel(p, step, "draw", hoist_sweep(p, program), true), BM_NONE};
     IMAGE_PAYLOAD(p, step, info);
     step->info.flags |= BM_STEP_FORWARD;
