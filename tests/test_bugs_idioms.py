@@ -295,6 +295,14 @@ def test_an_observed_projection_keeps_its_conditions(bmod):
     assert_moments(sample(bmod, model, "w <- -1\ny <- 0")["b"], 1 / (2 + math.exp(-0.5)))
 
 
+@pytest.mark.parametrize("freedom", ["n[i] + 1", "k"])
+def test_counts_beside_a_function_with_no_derivative(bmod, freedom):
+    """No plan that needs the gradient is offered."""
+    model = f"model {{ k ~ dunif(1, 2); for (i in 1:2) {{ n[i] ~ dpois(4 * k); y[i] ~ dnchisqr({freedom}, n[i] + 1) }} }}"
+    assert "relaxed" not in run(bmod, "explain", model, "y <- c(3, 5)").stdout
+    assert run(bmod, "sample", model, "y <- c(3, 5)", "--seed", 1, "--json").json["converged"]
+
+
 def test_var_gives_the_size(bmod):
     model = "var r[n + 1]; model { for (i in 1:n) { r[i] ~ dnorm(0, 1) }\n size <- length(r) %s }"
     (bmod.folder / "inits.R").write_text("r <- c(1, 2, NA)")

@@ -288,6 +288,7 @@ static void relaxed(Draft *d) {
     for (size_t i = 0; i < blocks.count; i++) {
         add_move(d, blocks.items[i]);
         Unknowns own = i < first ? (Unknowns){0} : unknowns_that(p, blocks.items[i].targets, is_discrete);
+        d->failed |= own.count && !has_gradient(p, blocks.items[i].targets);
         BM_EACH(u, own) {
             Move backup = plain_move(p, *u);
             backup.seldom = true;

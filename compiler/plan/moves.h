@@ -84,6 +84,7 @@ void count_breaches(Planner *p, const Factor *condition, Program *check);
 
 /* relaxation.c */
 bool can_be_relaxed(Planner *p, const Unknown *unknown);
+bool has_gradient(Planner *p, Unknowns unknowns);
 /* Safe to run whatever real values the counts have. */
 Program relaxed_program(Planner *p, Unknowns counts, Program program);
 /* The factors without the conditions on the counts, which `violations` is to check instead. */

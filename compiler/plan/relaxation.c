@@ -3,24 +3,49 @@
  * it ends, and accepts by the density of the counts themselves. */
 #include "compiler/plan/moves.h"
 
+#include "compiler/model/derivative.h"
+
 #include <math.h>
 
-static bool sets_a_length(Expr *e, void *varying) {
-    IdSet counts = *(const IdSet *)varying;
+typedef struct {
+    Model *model;
+    IdSet varying;
+} Moving;
+
+/* In a factor, or in a stored variable that changes with these unknowns. */
+static bool occurs(Planner *p, IdSet varying, bool (*test)(Expr *e, void *moving)) {
+    Moving moving = {p->model, varying};
+    BM_EACH(factor, p->factors)
+        if (expr_find(factor->value, test, &moving))
+            return true;
+    Pieces stored = stored_pieces(p, varying);
+    BM_EACH(piece, stored)
+        if (expr_find((*piece)->value, test, &moving))
+            return true;
+    return false;
+}
+
+static bool sets_a_length(Expr *e, void *moving) {
+    IdSet counts = ((const Moving *)moving)->varying;
     return op_is_reduction(e->op) && (expr_reads(e->args[1], counts) || expr_reads(e->args[2], counts));
 }
 
+static bool lacks_derivative(Expr *e, void *context) {
+    const Moving *moving = context;
+    const char *obstacle = NULL;
+    for (size_t i = 0; e->op == OP_CALL && i < e->count; i++)
+        if (expr_reads(e->args[i], moving->varying))
+            derivative_through(moving->model, e, i, (Derivative){e, false}, &obstacle);
+    return obstacle;
+}
+
 bool can_be_relaxed(Planner *p, const Unknown *u) {
-    if (u->variable->support != SUPPORT_INTEGER || !isfinite(u->variable->values->range.lowest))
-        return false;
-    BM_EACH(factor, p->factors)
-        if (expr_find(factor->value, sets_a_length, (void *)&u->varying))
-            return false;
-    Pieces stored = stored_pieces(p, u->varying);
-    BM_EACH(piece, stored)
-        if (expr_find((*piece)->value, sets_a_length, (void *)&u->varying))
-            return false;
-    return true;
+    return u->variable->support == SUPPORT_INTEGER && isfinite(u->variable->values->range.lowest) &&
+           !occurs(p, u->varying, sets_a_length);
+}
+
+bool has_gradient(Planner *p, Unknowns unknowns) {
+    return !occurs(p, unknowns_varying(p, unknowns), lacks_derivative);
 }
 
 static Expr *round_indices(Rewrite *r, Expr *e) {
