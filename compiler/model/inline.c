@@ -70,7 +70,8 @@ static Expr *inlined_value(Rewrite *r, Piece *piece, Solution solution) {
 
 static bool is_costly(Expr *e, void *unused) {
     (void)unused;
-    return (e->op == OP_EXP || e->op == OP_LOGISTIC || e->op == OP_CALL) && !expr_is_data(e);
+    return (e->op == OP_EXP || e->op == OP_LOGISTIC || e->op == OP_CALL || e->op == OP_PRODUCT) &&
+           !expr_is_data(e);
 }
 
 static bool is_nonlinear(Expr *e, void *unused) {
@@ -82,9 +83,9 @@ bool is_discrete_load(Expr *e, void *unused) {
     return e->op == OP_LOAD && !e->buffer->shared && e->buffer->range.whole;
 }
 
-/* Rows of probabilities that are put together from several curves, as in an ordinal model, show the algebra
- * nothing, and each read would compute every curve. Labels, though, can only be tabulated through inlined
- * values. */
+/* Rows of probabilities that are put together from several curves, as in an ordinal model or an m-array, show
+ * the algebra nothing, and each read would compute every curve. Labels, though, can only be tabulated through
+ * inlined values. */
 static bool is_cheaper_stored(const Variable *variable, size_t n_costly, Expr *value) {
     return n_costly > 1 && variable->values->extents.count > 1 && !expr_find(value, is_discrete_load, NULL);
 }
