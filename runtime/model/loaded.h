@@ -74,6 +74,7 @@ typedef struct {
 /* Since warm-up. */
 typedef struct {
     uint64_t all, failed; /* The second are those with a numerical failure. */
+    double work;
 } BmSweepCounts;
 
 typedef struct {

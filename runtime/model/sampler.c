@@ -115,6 +115,11 @@ static bool might_improve(void *model, double draw_cost, double most_work) {
     return bm_might_improve(model, draw_cost, most_work);
 }
 
+static double sweep_cost(void *context) {
+    const BmModelChain *chain = context;
+    return chain->sweeps->work / chain->sweeps->all;
+}
+
 static BmWarning failure_warning(BmArena *arena, const BmModelChain *chain) {
     const char *cause =
         chain->host.numerical_failure ? chain->host.numerical_failure : "a calculation failed";
@@ -174,5 +179,6 @@ BmSampler bm_model_sampler(BmModel *model) {
                        warn,
                        destroy,
                        prepare,
-                       might_improve};
+                       might_improve,
+                       sweep_cost};
 }

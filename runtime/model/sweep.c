@@ -64,6 +64,7 @@ void bm_run_group(BmStep *first, BmPhase phase, BmIteration *iteration) {
 
 bool bm_sweep(BmModelChain *chain, BmPhase phase, BmIteration *iteration) {
     uint64_t failures = chain->host.numerical_failures;
+    double work = chain->host.work;
     bool helped = false;
     size_t n_moves = 0;
     bool only_blocks = true;
@@ -85,6 +86,7 @@ bool bm_sweep(BmModelChain *chain, BmPhase phase, BmIteration *iteration) {
     if (n_moves != 1 || !only_blocks)
         iteration->has_logp = iteration->has_energy = false;
     chain->sweeps->all += phase == BM_PHASE_SAMPLE;
+    chain->sweeps->work += phase == BM_PHASE_SAMPLE ? chain->host.work - work : 0;
     chain->sweeps->failed += phase == BM_PHASE_SAMPLE && chain->host.numerical_failures > failures;
     return !chain->host.failed && !bm_must_give_up(&chain->host);
 }

@@ -141,6 +141,13 @@ static bool start_sampler(BmChain *chain) {
            blame_sampler(chain);
 }
 
+double bm_chain_sweep_cost(BmChain *chain) {
+    const BmSampler *sampler = chain->run->sampler;
+    return sampler->sweep_cost && (chain->sampler || start_sampler(chain))
+               ? sampler->sweep_cost(chain->sampler)
+               : 0;
+}
+
 static bool is_open(const BmChain *chain) {
     return chain->writer.descriptor >= 0;
 }

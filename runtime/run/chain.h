@@ -31,4 +31,6 @@ void bm_chain_free(BmChain *chain);
 
 /* The iterations between the chain and the run's target. */
 size_t bm_chain_remaining(const BmChain *chain);
+/* As in BmSampler; or 0. */
+double bm_chain_sweep_cost(BmChain *chain);
 #endif

@@ -23,7 +23,7 @@ static const double CHECKING = 300;
 static const double DISAPPOINTMENT = 3, PATIENCE = 24, WORTH_CHANGING = 2e8;
 /* But not for one whose trial was this many times worse. */
 static const double MOST_SETBACK = 100;
-enum { FEWEST_TELLING = 40, FAIR_TRIAL = 4, WIDE = 50 };
+enum { FEWEST_TELLING = 40, FAIR_TRIAL = 4, WIDE = 16 };
 
 static size_t or_default(size_t value, size_t fallback) {
     return value == BM_AUTOMATIC ? fallback : value;
@@ -245,8 +245,11 @@ static double observed_cost(const BmRun *run) {
     BM_EACH(warning, own)
         if (warning->against_convergence)
             return INFINITY;
-    return run->schedule.sweep_cost * run->target * run->options.chains * run->settings.thin /
-           least_effective_size(run);
+    /* A chain may settle on dearer moves than its trial did. */
+    double sweeps = 0;
+    for (size_t c = 0; c < run->posterior.n_chains; c++)
+        sweeps += fmax(bm_chain_sweep_cost(run->chains[c]), run->schedule.sweep_cost);
+    return sweeps * run->target * run->settings.thin / least_effective_size(run);
 }
 
 /* Whether a run that has gone on for a while could not converge within its budget at this rate. */

@@ -70,5 +70,7 @@ typedef struct {
      * to cost less than `draw_cost`. What that finds is the same whether or not this was called. May be NULL.
      */
     bool (*might_improve)(void *model, double draw_cost, double most_work);
+    /* The operations that a chain has taken for each iteration since warm-up. May be NULL. */
+    double (*sweep_cost)(void *chain);
 } BmSampler;
 #endif
