@@ -4,11 +4,14 @@
 #include "analysis/sampled/subsets.h"
 #include "compiler/model/lowering.h"
 
+#include <math.h>
+
 /* Of one piece. */
 typedef struct {
     size_t n_common, n_windowed, n_unwanted;
     int32_t *first, *last; /* Passes, by window. */
     size_t n_passes;       /* In all those stretches. */
+    double shift;          /* From the pass of each windowed cell to its position; NaN if that varies. */
 } Demand;
 
 static Demand demand_for(const Replay *replay, const TracedVariable *traced, size_t piece) {
@@ -30,6 +33,8 @@ static Demand demand_for(const Replay *replay, const TracedVariable *traced, siz
             if (!seen[w] || cell->pass > demand.last[w])
                 demand.last[w] = cell->pass;
             seen[w] = true;
+            double shift = (double)(cell - traced->cells) + 1 - cell->pass;
+            demand.shift = !demand.n_windowed || shift == demand.shift ? shift : NAN;
             demand.n_windowed++;
         }
     }
@@ -49,12 +54,27 @@ static double widest_window(const Replay *replay, Demand demand) {
     return width;
 }
 
+/* New rows follow one another, so they need not be looked up in the list of missing cells. */
+static void index_directly(Replay *replay, Piece *piece, double shift) {
+    Expr *position = piece->cell->count == 1 ? piece->cell->args[0] : NULL;
+    if (!position || position->op != OP_LOAD || isnan(shift))
+        return;
+    double *value;
+    Buffer *table = model_vector(replay->model, 1, &value);
+    table->range.whole = true;
+    *value = shift;
+    Expr *direct = ex_add(ex_load(table, EXPRS(ex_number(position->ir, 1))), piece->loops.items[0]);
+    piece_transform(piece, NULL, EXPRS(position), EXPRS(direct));
+}
+
 static Piece *piece_in_window(Replay *replay, const Piece *whole, Expr *window, Demand demand) {
     Ir *ir = replay->model->ir;
     Piece *piece = bm_copy(ir->arena, whole, 1, sizeof *piece);
     bool fills_its_passes =
         piece->loops.count == 1 && !piece->node.count && demand.n_windowed == demand.n_passes;
-    if (!fills_its_passes)
+    if (fills_its_passes)
+        index_directly(replay, piece, demand.shift);
+    else
         piece->guard = ex_and(piece->guard, ex_equal(window, ex_scalar(replay->window)));
     if (!piece->loops.count)
         return piece;
@@ -62,10 +82,11 @@ static Piece *piece_in_window(Replay *replay, const Piece *whole, Expr *window, 
     Buffer *first = replay_output(replay->model, "first", NO_EXPRS)->values,
            *last = replay_output(replay->model, "last", NO_EXPRS)->values;
     first->range.whole = last->range.whole = true;
+    first->value_hint = 1;
+    last->value_hint = widest_window(replay, demand);
     BM_PUSH(ir->arena, replay->windowed, (WindowedPiece){first, last, demand.first, demand.last});
     Expr *count = ex_plus(ex_sub(ex_scalar(last), ex_scalar(first)), 1),
-         *step = ex_index("k", ex_number(ir, 1),
-                          ex_binary(OP_MIN, count, ex_number(ir, widest_window(replay, demand)))),
+         *step = ex_index("k", ex_number(ir, 1), ex_binary(OP_MIN, count, ex_number(ir, last->value_hint))),
          *pass = ex_add(ex_plus(ex_scalar(first), -1), step);
     piece_transform(piece, NULL, EXPRS(outer), EXPRS(pass));
     piece->loops = exprs_join(EXPRS(step), piece->loops);

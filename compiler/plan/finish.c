@@ -108,7 +108,8 @@ static void find_minor_kernels(Planner *p) {
     for (size_t k = 0; k < kernels.count; k++) {
         if (kernels.items[k].hot)
             costs[k] = cost_of(p->ir, &kernels.items[k]);
-        dearest = fmax(dearest, costs[k].hint);
+        if (p->plan->steps.count) /* In a replay, nothing but the report repeats. */
+            dearest = fmax(dearest, costs[k].hint);
     }
     for (size_t k = 0; k < kernels.count; k++) {
         Kernel *kernel = &kernels.items[k];
