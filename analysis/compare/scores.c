@@ -70,10 +70,9 @@ static void emit_stretch(Model *model, Part *part, Expr *pass, Expr *logp, Progr
     part->count = whole_number(model, "count");
     part->count->value_hint = LANES;
     part->logp = replay_output(model, "logp", EXPRS(pass->upper))->values;
-    Expr *offset = ex_scalar(part->offset),
-         *k = ex_index("k", ex_plus(offset, 1), ex_add(offset, ex_scalar(part->count)));
+    Expr *k = ex_index("k", ex_number(model->ir, 1), ex_scalar(part->count));
     Program body = {0};
-    emit_store(&body, EXPRS(k), ex_load(part->logp, EXPRS(k)), expr_replace(logp, pass, k));
+    emit_store(&body, EXPRS(k), ex_load(part->logp, EXPRS(k)), expr_replace(logp, pass, ex_add(ex_scalar(part->offset), k)));
     emit_sequence(program, NO_EXPRS, ex_scalar(part->active), body);
 }
 
@@ -153,14 +152,17 @@ static void compute(void *context, Window *window, double *values) {
         integrate(((Work *)window->own)->integrator, values);
         return;
     }
-    replay_run_program(&s->replay, &window->replay);
-    const double *logp = chain_values(window->replay.chain, s->part->logp);
     Observation **observations = s->observations + window->first;
-    if (observations[window->count - 1]->pass - observations[0]->pass + 1 == window->count)
-        memcpy(values, logp + observations[0]->pass, window->count * sizeof *values);
-    else
-        for (size_t k = 0; k < window->count; k++)
-            values[k] = logp[observations[k]->pass];
+    size_t first = observations[0]->pass;
+    bool adjacent = observations[window->count - 1]->pass - first + 1 == window->count;
+    /* If no pass is skipped, the program writes the values where they are wanted. */
+    BmSlot *slot = &window->replay.chain->frame->slots[s->part->logp->id];
+    double *logp = slot->values;
+    slot->values = adjacent ? values : logp;
+    replay_run_program(&s->replay, &window->replay);
+    slot->values = logp;
+    for (size_t k = 0; !adjacent && k < window->count; k++)
+        values[k] = logp[observations[k]->pass - first];
 }
 
 static void take(void *context, Window *window, size_t number, double *draws) {

@@ -252,6 +252,14 @@ static void copy_in(BmModelChain *chain, Copies copies, const double *row) {
     }
 }
 
+/* A window's values push the draws out of the cache, and the processor does not foresee so short a read. */
+static void prefetch(Copies copies, const double *row) {
+    enum { LINE = 8, FURTHEST = 16 * LINE };
+    BM_EACH(copy, copies)
+        for (size_t k = 0; k < copy->count && k < FURTHEST; k += LINE)
+            __builtin_prefetch(row + copy->from + k);
+}
+
 static void run_part(const Replay *replay, BmModelChain *chain, ReplayPart part) {
     *chain_values(chain, replay->program.part) = part;
     bm_chain_run(chain, BM_MODEL_REPORT);
@@ -260,6 +268,8 @@ static void run_part(const Replay *replay, BmModelChain *chain, ReplayPart part)
 void replay_set_draw(const Replay *replay, ReplayWorker *worker, size_t draw) {
     BmModelChain *chain = worker->chain;
     copy_in(chain, replay->held, replay_row(replay, draw));
+    if (draw + 1 < replay_count(replay))
+        prefetch(replay->held, replay_row(replay, draw + 1));
     if (replay->sampled)
         copy_in(chain, replay->fetched, replay->sampled + draw * replay->sampled_width);
     if (replay->program.pieces[REPLAY_COMMON].count) {

@@ -57,6 +57,8 @@ BM_VECTORISED static void transpose_tile(const double *tile, size_t width, size_
         for (size_t i = 0; i < TILE; i += 4) {
             const double *from = tile + i * width + k;
             double *to = out + k * stride + i;
+            __builtin_prefetch(to + i / 2 * stride + TILE, 1);
+            __builtin_prefetch(to + (i / 2 + 1) * stride + TILE, 1);
             BmQuad a = BM_QUAD(from), b = BM_QUAD(from + width), c = BM_QUAD(from + 2 * width),
                    d = BM_QUAD(from + 3 * width);
             BmQuad even_ab = __builtin_shufflevector(a, b, 0, 4, 2, 6),
@@ -104,7 +106,7 @@ static void run_window(void *context, size_t number, size_t thread) {
 static bool start_worker(const Driver *d, Worker *worker, BmError *error) {
     size_t width = d->task->width, count = d->task->count < width ? d->task->count : width;
     BmArena *arena = worker->window.arena = bm_arena_new();
-    worker->tile = BM_ARRAY(arena, double, (TILE * width));
+    worker->tile = BM_ARRAY(arena, double, (TILE * width + BM_DATA_PADDING));
     if (!(worker->draws = bm_try_alloc(arena, bm_whole_quads(count + 1), d->stride * sizeof(double))))
         return BM_FAIL(error, "there is not enough memory for %zu draws of %zu values", d->n_draws, count);
     return replay_worker_new(d->replay, &worker->window.replay, error);

@@ -70,6 +70,7 @@ typedef struct {
     Expr *e;
     Op op;
     LLVMValueRef slot;
+    bool own_lanes;
 } Reduction;
 
 static void prepare_reduction(Emitter *em, const void *context) {
@@ -78,13 +79,17 @@ static void prepare_reduction(Emitter *em, const void *context) {
 
 static void reduction_pass(Emitter *em, const void *context) {
     const Reduction *r = context;
-    emit_accumulate(em, r->op, r->slot, emit_value(em, r->e->args[0], AS_REAL));
+    LLVMValueRef value = emit_value(em, r->e->args[0], AS_REAL), mask = em->mask;
+    /* In an outer loop's lanes, whatever uses the result masks it; a product and a sum can then fuse. */
+    em->mask = r->own_lanes ? mask : NULL;
+    emit_accumulate(em, r->op, r->slot, value);
+    em->mask = mask;
 }
 
 static LLVMValueRef emit_reduction(Emitter *em, Expr *e) {
     bool own_lanes = em->style == STYLE_VECTOR && !em->lane && reduction_has_lanes(e);
     LLVMTypeRef type = own_lanes || varies(em, e) ? em->vector : em->real;
-    Reduction r = {e, op_of_reduction(e->op), emit_stack_slot(em, type)};
+    Reduction r = {e, op_of_reduction(e->op), emit_stack_slot(em, type), own_lanes};
     LLVMBuildStore(em->builder, real_constant(type, operation_identity(r.op)), r.slot);
     Loop loop = {.index = e->args[3],
                  .lower = e->args[1],

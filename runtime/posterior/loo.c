@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { SHORTEST_TAIL = 5 };
-enum { MOST_GUESSES = 12, BUCKETS = 512, BUCKETS_TO_MEAN = 128 };
+enum { MOST_GUESSES = 12, BUCKETS = 256, BUCKETS_TO_MEAN = 64, EXCHANGE_ROUNDS = 6 };
 /* Within this range of log likelihoods, a likelihood's reciprocal is as exact as an exponential of its own.
  */
 static const double NARROW_RANGE = 600;
@@ -23,6 +23,7 @@ struct BmLoo {
     /* For the tail: */
     double *lowest;    /* Its log likelihoods, ascending, and then the cutoff's. */
     double *log_ranks; /* Of the shares of it that lie above each. */
+    uint8_t *buckets;  /* For sorting it. */
 };
 
 BmLoo *bm_loo_new(BmArena *arena, size_t n_draws) {
@@ -34,7 +35,8 @@ BmLoo *bm_loo_new(BmArena *arena, size_t n_draws) {
                   .values = BM_ARRAY(arena, double, n_draws + 4),
                   .spare = BM_ARRAY(arena, double, n_draws + 4),
                   .lowest = BM_ARRAY(arena, double, 2 * (n_tail + 1)),
-                  .log_ranks = BM_ARRAY(arena, double, n_tail)};
+                  .log_ranks = BM_ARRAY(arena, double, n_tail),
+                  .buckets = BM_ARRAY(arena, uint8_t, 2 * (n_tail + 1))};
     for (size_t i = 0; i < n_tail; i++)
         work.log_ranks[i] = log(((double)i + 0.5) / (double)n_tail);
     return bm_copy(arena, &work, 1, sizeof work);
@@ -75,25 +77,38 @@ static double guess_limit(const BmLoo *work, const double *x, double mean, doubl
     return isinf(enough) ? INFINITY : mean - enough * sd;
 }
 
-/* Values that thin out below `top` are dealt into buckets, which leaves an insertion sort little to do. */
-static void sort_tail(const double *values, size_t count, double top, double *sorted) {
-    double depth = 0;
+/* Puts each pair of neighbours in order, but for a few at the end. */
+BM_INLINE void order_pairs(double *x, size_t count) {
+    for (size_t i = 0; i + 4 <= count; i += 4) {
+        BmQuad quad = BM_QUAD(x + i), swapped = __builtin_shufflevector(quad, quad, 1, 0, 3, 2);
+        BmQuadMask falls = quad > swapped;
+        BM_QUAD(x + i) = BM_QUAD_PICK(__builtin_shufflevector(falls, falls, 0, 0, 2, 2), swapped, quad);
+    }
+}
+
+/* Values that thin out below `top` are dealt into buckets, and neighbours exchanged without branches, which
+ * leaves an insertion sort little to do. */
+BM_VECTORISED static void sort_tail(const double *values, size_t count, double top, uint8_t *buckets,
+                                    double *sorted) {
     uint32_t starts[BUCKETS + 1] = {0};
+    double depth = 0;
+#pragma omp simd reduction(+ : depth)
     for (size_t i = 0; i < count; i++)
         depth += top - values[i];
     double scale = depth > 1e-300 ? BUCKETS_TO_MEAN * (double)count / depth : 0;
-    for (int placing = 0; placing < 2; placing++) {
-        for (size_t i = 0; i < count; i++) {
-            double place = (top - values[i]) * scale;
-            int bucket = BUCKETS - 1 - (int)(place < BUCKETS - 1 ? place : BUCKETS - 1);
-            if (placing)
-                sorted[starts[bucket]++] = values[i];
-            else
-                starts[bucket + 1]++;
-        }
-        for (size_t b = 0; !placing && b < BUCKETS; b++)
-            starts[b + 1] += starts[b];
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        double place = (top - values[i]) * scale;
+        buckets[i] = (uint8_t)(BUCKETS - 1 - (int)(place < BUCKETS - 1 ? place : BUCKETS - 1));
     }
+    for (size_t i = 0; i < count; i++)
+        starts[buckets[i] + 1]++;
+    for (size_t b = 0; b < BUCKETS; b++)
+        starts[b + 1] += starts[b];
+    for (size_t i = 0; i < count; i++)
+        sorted[starts[buckets[i]]++] = values[i];
+    for (size_t round = 0; round < EXCHANGE_ROUNDS && count; round++)
+        order_pairs(sorted + round % 2, count - round % 2);
     for (size_t i = 1; i < count; i++) {
         double value = sorted[i];
         size_t to = i;
@@ -128,7 +143,7 @@ static void find_lowest(BmLoo *work, const double *x, double mean, double sd) {
         limit = gsl_stats_select(candidates, 1, count, wanted - 1);
         count = wanted;
     }
-    sort_tail(candidates, count, limit, work->lowest);
+    sort_tail(candidates, count, limit, work->buckets, work->lowest);
 }
 
 typedef struct {
