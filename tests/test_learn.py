@@ -265,6 +265,13 @@ def test_pc_gives_a_summary_of_a_column_only_the_edges_that_it_explains(bmod):
     assert found == [["by_county", "county"], ["by_town", "town"], ["county", "town"]]
 
 
+def test_pc_separates_the_ends_of_a_chain_of_or_gates(bmod):
+    faults = np.random.RandomState(1).binomial(1, 0.15, (3, 3000))
+    columns = dict(zip(["pump", "engine", "ship"], np.maximum.accumulate(faults)))
+    result = bmod("learn", table(bmod, columns), "--discrete", "*", "--method", "pc", "--json")
+    assert edges(result) == (set(), {frozenset({"pump", "engine"}), frozenset({"engine", "ship"})})
+
+
 def weak_collider(rng):
     a, b = rng.binomial(1, [[0.85], [0.35]], (2, 5000))
     c = rng.binomial(1, 0.002 + 0.02 * (1 - a) + 0.03 * b)

@@ -162,18 +162,27 @@ static bool test_table(BmTester *tester, const int *variables, int n, BmTestResu
     return n == 2 || ((may_be_sparse || rows >= rows_needed) && df > 0);
 }
 
-/* A function of z is independent of everything given z, even of its own effects. So that counts only if z
- * clearly says more about the other variable than the function does. */
-static bool test_labels(BmTester *tester, const int *variables, int n, BmTestResult *result) {
+/* Whether the one given variable clearly says more about the other of the pair than this one does. */
+static bool given_says_more(BmTester *tester, const int *variables, int side) {
     const double clear_log_p = log(1e-4);
+    int swapped[] = {variables[2], variables[!side], variables[side]};
+    BmTestResult beyond;
+    return test_table(tester, swapped, 3, &beyond, (bool[2]){0}) && beyond.log_p < clear_log_p;
+}
+
+/* A function of z is independent of everything given z, even of its own effects. So that counts only if z
+ * says more than the function does. If each label of z fixes one or the other, as in a chain of OR gates, z
+ * must say more than either. */
+static bool test_labels(BmTester *tester, const int *variables, int n, BmTestResult *result) {
     bool varies[] = {true, true};
+    result->df = NAN;
     if (test_table(tester, variables, n, result, varies))
         return true;
-    if (n != 3 || (varies[0] && varies[1]))
+    if (n != 3 || result->df != 0)
         return false;
-    int function = varies[0], swapped[] = {variables[2], variables[!function], variables[function]};
-    BmTestResult beyond;
-    return test_table(tester, swapped, 3, &beyond, varies) && beyond.log_p < clear_log_p;
+    if (varies[0] && varies[1])
+        return given_says_more(tester, variables, 0) && given_says_more(tester, variables, 1);
+    return given_says_more(tester, variables, varies[0]);
 }
 
 /* The moments of the rows that hold all the columns, which are renumbered to match. */
