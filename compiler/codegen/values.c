@@ -119,12 +119,20 @@ static Expr *spelt_out(const Emitter *em, Expr *e) {
     }
 }
 
+static bool reads_ode_state(const Emitter *em, const Expr *e) {
+    return em->system && id_set_has(e->buffers, em->system->arrays[ODE_STATE]->id);
+}
+
 static LLVMValueRef emit_division(Emitter *em, Expr *e) {
     Expr *b = e->args[1];
     /* One reciprocal serves a whole loop. Data and counts keep the exact quotient, which may be compared. */
-    if (varies(em, e) && !varies(em, b) && !expr_is_data(b) && !expr_range(b).whole)
-        return emit_operation(em, OP_MULTIPLY, operand(em, e, 0, AS_REAL),
-                              emit_lanes(em, ex_div(ex_number(em->ir, 1), b), AS_REAL));
+    bool serves_loop = varies(em, e) && !varies(em, b) && !expr_is_data(b) && !expr_range(b).whole;
+    /* A solver's stages wait for one another, but this need not wait for them. */
+    bool is_ready_early = reads_ode_state(em, e) && !reads_ode_state(em, b);
+    if (serves_loop || is_ready_early)
+        return emit_operation(
+            em, OP_MULTIPLY, operand(em, e, 0, AS_REAL),
+            (varies(em, e) ? emit_lanes : emit_value)(em, ex_div(ex_number(em->ir, 1), b), AS_REAL));
     return emit_operation(em, OP_DIVIDE, operand(em, e, 0, AS_REAL), operand(em, e, 1, AS_REAL));
 }
 
