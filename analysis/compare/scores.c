@@ -72,7 +72,8 @@ static void emit_stretch(Model *model, Part *part, Expr *pass, Expr *logp, Progr
     part->logp = replay_output(model, "logp", EXPRS(pass->upper))->values;
     Expr *k = ex_index("k", ex_number(model->ir, 1), ex_scalar(part->count));
     Program body = {0};
-    emit_store(&body, EXPRS(k), ex_load(part->logp, EXPRS(k)), expr_replace(logp, pass, ex_add(ex_scalar(part->offset), k)));
+    emit_store(&body, EXPRS(k), ex_load(part->logp, EXPRS(k)),
+               expr_replace(logp, pass, ex_add(ex_scalar(part->offset), k)));
     emit_sequence(program, NO_EXPRS, ex_scalar(part->active), body);
 }
 

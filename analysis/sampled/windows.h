@@ -21,7 +21,8 @@ typedef struct {
     void *context;
     /* Before a window's first draw. May be NULL. */
     void (*enter)(void *context, Window *window);
-    /* Gives the window's values, once the model's variables have those of a draw. They end in the padding that a kernel needs. */
+    /* Gives the window's values, once the model's variables have those of a draw. They end in the padding
+     * that a kernel needs. */
     void (*compute)(void *context, Window *window, double *values);
     /* Gets one value's draws, and may change them. */
     void (*take)(void *context, Window *window, size_t value, double *draws);

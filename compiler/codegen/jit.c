@@ -3,6 +3,7 @@
 #include "compiler/codegen/objects.h"
 #include "runtime/base/names.h"
 #include "runtime/math/product.h"
+#include "runtime/math/random.h"
 #include "runtime/model/ode_calls.h"
 
 #include <llvm-c/Core.h>
@@ -36,6 +37,7 @@ static LLVMErrorRef define_runtime(BmArena *arena, LLVMOrcLLJITRef jit) {
     add_symbol(&symbols, "round", (Any *)round);
     add_symbol(&symbols, "bm_lane_by_lane", (Any *)bm_lane_by_lane);
     add_symbol(&symbols, "bm_add_product", (Any *)bm_add_product);
+    add_symbol(&symbols, "bm_random_normals", (Any *)bm_random_normals);
     add_symbol(&symbols, "bm_ode", (Any *)bm_ode);
     add_symbol(&symbols, "bm_ode_adjoint", (Any *)bm_ode_adjoint);
     add_symbol(&symbols, "bm_real_quantile", (Any *)bm_real_quantile);

@@ -154,6 +154,25 @@ void emit_nest_loop(Emitter *em, const Nest *nest, const LLVMValueRef *part) {
     close_accumulators(em, mark);
 }
 
+/* A loop that only fills a vector with normal draws is one call, which gives the same draws sooner. */
+static bool emit_normals(Emitter *em, const Nest *loop) {
+    const Nest *only = loop->children.count == 1 ? loop->children.items[0] : NULL;
+    if (!only || only->kind != NEST_STATEMENT || loop->backward || em->lane)
+        return false;
+    const Statement *s = &only->statement;
+    Expr *index = loop->expr;
+    if (s->kind != STATEMENT_STORE || s->value->op != OP_CALL ||
+        s->value->function != function_named("random_normal") ||
+        access_along(s->target, index) != ACCESS_NEXT)
+        return false;
+    LLVMValueRef args[] = {emit_frame_field(em, em->pointer, offsetof(BmFrame, rng)),
+                           emit_address(em, expr_replace(s->target, index, index->lower)),
+                           emit_value(em, ex_trips(index), AS_INTEGER)};
+    emit_call(em, "bm_random_normals", LLVMVoidTypeInContext(em->context), args, BM_COUNT(args));
+    note_writes(em, loop->writes);
+    return true;
+}
+
 static void emit_nest(Emitter *em, const Nest *nest) {
     if (nest->kind == NEST_STATEMENT) {
         emit_statement(em, nest);
@@ -164,7 +183,7 @@ static void emit_nest(Emitter *em, const Nest *nest) {
         emit_guarded(em, nest);
     } else if (nest->kind == NEST_BLOCK) {
         emit_children(em, nest);
-    } else {
+    } else if (!emit_normals(em, nest)) {
         emit_nest_loop(em, nest, NULL);
     }
 }
