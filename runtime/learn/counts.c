@@ -131,7 +131,7 @@ BM_VECTORISED static void split(const BmLabelIndex *index, const Level *from, Le
     size_t begin = 0, kept = 0, n_strata = 0;
     for (size_t s = 0; s < from->n_strata; s++) {
         Stratum stratum = from->strata[s];
-        for (int label = 0; label < n_labels; label++) {
+        for (int label = 0, rest = stratum.rows; label < n_labels && rest; label++) {
             const uint64_t *bits = index->bits[from->variable] + label * index->words;
             int rows = 0;
             for (size_t i = begin; i < stratum.end; i++) {
@@ -142,6 +142,7 @@ BM_VECTORISED static void split(const BmLabelIndex *index, const Level *from, Le
                 kept += mask != 0;
                 rows += __builtin_popcountll(mask);
             }
+            rest -= rows;
             if (rows)
                 to->strata[n_strata++] = (Stratum){stratum.cell * n_labels + label, kept, rows};
         }
@@ -159,7 +160,20 @@ BM_VECTORISED static void cross(const BmLabelIndex *index, const Level *level, i
     for (size_t s = 0; s < level->n_strata; s++) {
         Stratum stratum = level->strata[s];
         int *cells = table + (size_t)stratum.cell * variable->n_labels, rest = stratum.rows;
-        for (int label = 0; label < counted && rest; label++) {
+        int label = 0;
+        for (; label + 1 < counted && rest; label += 2) { /* Two labels share their loads. */
+            const uint64_t *bits = index->bits[last] + label * index->words, *next = bits + index->words;
+            int rows = 0, next_rows = 0;
+#pragma GCC unroll 2
+            for (size_t i = begin; i < stratum.end; i++) {
+                rows += __builtin_popcountll(masks[i] & bits[words[i]]);
+                next_rows += __builtin_popcountll(masks[i] & next[words[i]]);
+            }
+            cells[label] = rows;
+            cells[label + 1] = next_rows;
+            rest -= rows + next_rows;
+        }
+        if (label < counted && rest) {
             const uint64_t *bits = index->bits[last] + label * index->words;
             int rows = 0;
 #pragma GCC unroll 4

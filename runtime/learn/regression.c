@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { LOOK_AHEAD = 3 };
+
 typedef struct {
     int column;
     double residual;
@@ -38,6 +40,9 @@ static void add_step(BmRegression *regression, const int *columns, int k) {
     double *row = factor_row(regression, k);
     for (int j = 0; j <= k; j++)
         row[j] = moments->scatter[(size_t)columns[j] * moments->count + columns[k]];
+    /* Searches go through the columns in order, and each variance lies on a page of its own. */
+    if (columns[k] + LOOK_AHEAD < moments->count)
+        __builtin_prefetch(moments->scatter + (size_t)(columns[k] + LOOK_AHEAD) * (moments->count + 1));
     double total = row[k];
     double residual = bm_cholesky_extend(regression->factor.items, k, BM_NEGLIGIBLE_RESIDUAL * total);
     if (row[k] > 0)
