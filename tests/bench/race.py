@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from measure import effective_size, least_size
-from samplers import BLOCK, SAMPLERS, WARMUP, Sampler
-from workloads import WORKLOADS, Workload
+from samplers import BLOCK, SAMPLERS, WARMUP, Bmod, Sampler, Stan
+from workloads import EQUATIONS, WORKLOADS, Workload
 
 TARGET_CPU, FEWEST_DRAWS, MOST_DRAWS = 3.0, 1000, 100_000
 MOST_ERRORS = 4.5
@@ -41,12 +41,12 @@ def agree(a: Result, b: Result) -> bool:
 
 
 def main(names: list[str]) -> None:
-    kinds = [kind for kind in SAMPLERS if kind.installed()]
+    works = [work for work in WORKLOADS + EQUATIONS if work.name in names] if names else WORKLOADS
+    has_equations = any(work in EQUATIONS for work in works)
+    kinds = [kind for kind in ([Bmod, Stan] if has_equations else SAMPLERS) if kind.installed()]
     print("| model | " + " | ".join(kind.name for kind in kinds) + " | ratio |\n|---|" + "--:|" * (len(kinds) + 1))
     ratios = []
-    for work in WORKLOADS:
-        if names and work.name not in names:
-            continue
+    for work in works:
         ours, *peers = (measure(kind, work) for kind in kinds)
         ratios += [ours.rate / max(peer.rate for peer in peers)] if peers else []
         cells = [f"{ours.rate:,.0f}", *(f"{peer.rate:,.0f}" + ("" if agree(ours, peer) else " (differs)") for peer in peers)]

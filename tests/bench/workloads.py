@@ -1,5 +1,6 @@
 """Seeded data for each model in models/, and the variables on which the samplers are compared."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from support.runge_kutta import solve  # noqa: E402
+
 MODELS = Path(__file__).resolve().parent / "models"
+EXAMPLES = MODELS.parents[2] / "examples"
 Data = dict[str, Any]
 Rng = np.random.RandomState  # Its stream is the same in every version of numpy.
 
@@ -176,6 +181,38 @@ def removal(rng: Rng) -> Data:
     return {"N": 150, "x": x, "effort": effort, "caught": rng.poisson(np.exp(2 + 0.5 * x)[:, None] * p * (1 - p) ** np.arange(3))}
 
 
+def predation(rng: Rng) -> Data:
+    year = np.arange(1, 21)
+    x = solve(lambda t, x: [(0.55 - 0.028 * x[1]) * x[0], (0.024 * x[0] - 0.8) * x[1]], [33, 6], 0, year, 20)
+    return {"N": 20, "year": year, "counts": (x * rng.lognormal(0, 0.25, x.shape)).round(2)}
+
+
+def reactions(rng: Rng) -> Data:
+    """The second amount is taken to be in balance, which leaves an equation for the third that is not stiff."""
+
+    def second(third: Any) -> Any:
+        return (np.sqrt((1e4 * third) ** 2 + 4 * 3e7 * 0.04 * (1 - third)) - 1e4 * third) / (2 * 3e7)
+
+    time = 0.4 * 2.0 ** np.arange(10)
+    third = solve(lambda t, x: 3e7 * second(x) ** 2, 0, 0, time)
+    return {"N": 10, "time": time, "amounts": np.c_[1 - third, second(third), third] * rng.lognormal(0, 0.1, (10, 3))}
+
+
+def example(name: str) -> Data:
+    """Its table, with labels as numbers from 1."""
+    table: Any = np.genfromtxt(EXAMPLES / name / "data.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
+    columns = {title: table[title] for title in table.dtype.names}
+    return {"N": len(table)} | {title: np.unique(x, return_inverse=True)[1] + 1 if x.dtype.kind == "U" else x for title, x in columns.items()}
+
+
+def epidemic(rng: Rng) -> Data:
+    return example("epidemic")
+
+
+def doses(rng: Rng) -> Data:
+    return example("doses")
+
+
 @dataclass(frozen=True)
 class Workload:
     make: Callable[[Rng], Data]
@@ -190,7 +227,8 @@ class Workload:
         return {name: np.asarray(value).tolist() for name, value in self.make(Rng(1)).items()}
 
     def source(self, extension: str) -> Path:
-        return MODELS / f"{self.name}.{extension}"
+        own = MODELS / f"{self.name}.{extension}"
+        return own if own.exists() else EXAMPLES / self.name / f"model.{extension}"
 
 
 WORKLOADS = [
@@ -219,4 +257,16 @@ WORKLOADS = [
     Workload(tobit, ["alpha", "beta", "sigma"]),
     Workload(trend, ["bend", "last"]),
     Workload(uneven, ["mu", "beta", "nu", "gamma", "tau", "omega"]),
+]
+
+# Only Stan has these models of differential equations. They take it a quarter of an hour, so they run only when named.
+EQUATIONS = [
+    Workload(predation, ["growth", "predation", "death", "gain", "start", "noise"], {"growth": 0.5, "predation": 0.03, "death": 0.8, "gain": 0.03, "start": [30, 5]}),
+    Workload(epidemic, ["R0", "days_infectious", "first_cases", "reported", "size"], {"R0": 2, "days_infectious": 6, "first_cases": 10}),
+    Workload(reactions, ["slow", "fast", "middle", "noise"], {"slow": 0.05, "fast": 2e7, "middle": 1e4}),
+    Workload(
+        doses,
+        ["absorption", "half", "typical_volume", "typical_capacity", "volume_spread", "capacity_spread", "noise"],
+        {"absorption": 1, "half": 5, "typical_volume": 30, "typical_capacity": 30, "volume_spread": 0.2, "capacity_spread": 0.2},
+    ),
 ]
