@@ -70,6 +70,7 @@ typedef struct {
     Expr *e;
     Op op;
     LLVMValueRef slot;
+    bool own_lanes;
 } Reduction;
 
 static void prepare_reduction(Emitter *em, const void *context) {
@@ -78,13 +79,17 @@ static void prepare_reduction(Emitter *em, const void *context) {
 
 static void reduction_pass(Emitter *em, const void *context) {
     const Reduction *r = context;
-    emit_accumulate(em, r->op, r->slot, emit_value(em, r->e->args[0], AS_REAL));
+    LLVMValueRef value = emit_value(em, r->e->args[0], AS_REAL), mask = em->mask;
+    /* In an outer loop's lanes, whatever uses the result masks it; a product and a sum can then fuse. */
+    em->mask = r->own_lanes ? mask : NULL;
+    emit_accumulate(em, r->op, r->slot, value);
+    em->mask = mask;
 }
 
 static LLVMValueRef emit_reduction(Emitter *em, Expr *e) {
     bool own_lanes = em->style == STYLE_VECTOR && !em->lane && reduction_has_lanes(e);
     LLVMTypeRef type = own_lanes || varies(em, e) ? em->vector : em->real;
-    Reduction r = {e, op_of_reduction(e->op), emit_stack_slot(em, type)};
+    Reduction r = {e, op_of_reduction(e->op), emit_stack_slot(em, type), own_lanes};
     LLVMBuildStore(em->builder, real_constant(type, operation_identity(r.op)), r.slot);
     Loop loop = {.index = e->args[3],
                  .lower = e->args[1],
@@ -114,12 +119,20 @@ static Expr *spelt_out(const Emitter *em, Expr *e) {
     }
 }
 
+static bool reads_ode_state(const Emitter *em, const Expr *e) {
+    return em->system && id_set_has(e->buffers, em->system->arrays[ODE_STATE]->id);
+}
+
 static LLVMValueRef emit_division(Emitter *em, Expr *e) {
     Expr *b = e->args[1];
     /* One reciprocal serves a whole loop. Data and counts keep the exact quotient, which may be compared. */
-    if (varies(em, e) && !varies(em, b) && !expr_is_data(b) && !expr_range(b).whole)
-        return emit_operation(em, OP_MULTIPLY, operand(em, e, 0, AS_REAL),
-                              emit_lanes(em, ex_div(ex_number(em->ir, 1), b), AS_REAL));
+    bool serves_loop = varies(em, e) && !varies(em, b) && !expr_is_data(b) && !expr_range(b).whole;
+    /* A solver's stages wait for one another, but this need not wait for them. */
+    bool is_ready_early = reads_ode_state(em, e) && !reads_ode_state(em, b);
+    if (serves_loop || is_ready_early)
+        return emit_operation(
+            em, OP_MULTIPLY, operand(em, e, 0, AS_REAL),
+            (varies(em, e) ? emit_lanes : emit_value)(em, ex_div(ex_number(em->ir, 1), b), AS_REAL));
     return emit_operation(em, OP_DIVIDE, operand(em, e, 0, AS_REAL), operand(em, e, 1, AS_REAL));
 }
 
