@@ -48,6 +48,22 @@ def test_counts_that_two_bounds_hold_together_move_together(bmod, seed):
     assert_moments(run.json["params"]["a"], np.average(a, weights=np.exp(-2 * (a - 3.4) ** 2)))
 
 
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_spike_inside_a_wide_mode_has_its_share(bmod, seed):
+    case = Case("data y; b ~ mixture([0.5, 0.5], normal(0, 0.001), normal(0, 10)); y ~ normal(b, 1)", {"y": 3})
+    spike, slab = math.exp(-9 / 2), math.exp(-9 / 202) / math.sqrt(101)
+    assert_moments(default_run(bmod, case, seed).json["params"]["b"], 300 / 101 * slab / (spike + slab))
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_the_half_of_a_vague_gamma_that_underflows_is_kept(bmod, seed):
+    case = Case("data y; r ~ gamma(0.001, 0.001); y ~ poisson(r + 1)", {"y": 6})
+    # With (r + 1)^6 expanded, the posterior is a mixture of gammas.
+    shapes = np.arange(7) + 0.001
+    weights = [math.comb(6, k) * math.gamma(shape) / 1.001**shape for k, shape in enumerate(shapes)]
+    assert_moments(default_run(bmod, case, seed).json["params"]["r"], np.average(shapes / 1.001, weights=weights))
+
+
 def test_a_small_density_with_jumps_is_not_given_to_nuts(bmod):
     case = Case("data x[N]\nat ~ normal(0, 1); b ~ cauchy(0, 1)\nx ~ normal(b * (at > 0.5), 1)", {"x": [1, 2]})
     assert "NUTS" not in case.run(bmod, "explain", "--plan", "gradients").stdout

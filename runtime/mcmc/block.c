@@ -412,7 +412,11 @@ static void adapt(BmBlock *block) {
                block->walker.dimension * sizeof(double));
     if (state->profiles_left > 0) {
         block->fits[!state->current].state->drifts = state->drifts;
-        bm_fit_profile(&block->fits[!state->current], &block->walker);
+        if (!bm_fit_profile(&block->fits[!state->current], &block->walker)) {
+            state->trials[0].usable = state->trials[1].usable = false;
+            state->decided = true;
+            return;
+        }
         if (--state->profiles_left == 0)
             begin_trial(block);
     } else if (state->checkpoint < BM_COUNT(CHECKPOINTS) &&

@@ -6,7 +6,7 @@ enum { CELLS = BM_FIT_CELLS, BINS = BM_PROFILE_BINS, MAX_KNOTS = BINS / 4 + 1 };
 enum { STAY_IN_256 = 26 }; /* The chance that a coordinate keeps to its half. */
 
 /* A profile ends this far below its peak, and all that is lower still counts as FLOOR below. */
-static const double DEPTH = 9, FLOOR = 40;
+static const double DEPTH = 9, FLOOR = 40, LOG_MOST_BEYOND = -7;
 
 /* The chance of a slice at the usual weight, and the power of the weight with which it grows. */
 static const double LOG_USUAL_CHANCE = -4.8, STEEPNESS = 1.5, LOG_LEAST_CHANCE = -6, SLICE_WIDTH = 4;
@@ -19,8 +19,8 @@ void bm_fit_lay_out(BmFit *fit, size_t dimension, BmLayout *state, BmLayout *scr
     fit->mass = BM_TAKE(state, double, (dimension * BINS));
     fit->grid = BM_TAKE(scratch, double, BINS + 1);
     /* 2 sinh(t): fine near the centre, and reaching 36 standard deviations. In one dimension it reaches
-     * 3,000, which holds even a Cauchy tail. */
-    double reach = dimension == 1 ? 8 : 3.6, rise = exp(-reach), ratio = exp(2 * reach / BINS);
+     * 60,000, which holds a Cauchy tail, or the logarithm of a vague gamma. */
+    double reach = dimension == 1 ? 11 : 3.6, rise = exp(-reach), ratio = exp(2 * reach / BINS);
     for (int i = 0; fit->grid && i <= BINS; i++, rise *= ratio)
         fit->grid[i] = rise - 1 / rise;
 }
@@ -145,19 +145,28 @@ static void add_normal(const BmFit *fit, size_t axis) {
     add_density(fit, axis, log_density);
 }
 
-void bm_fit_profile(BmFit *fit, BmWalker *walker) {
+/* Judged by the density at each end, times the distance. */
+static bool has_mass_beyond(const Profile *profile) {
+    return fmax(profile->value[0], profile->value[profile->last]) + log(knot(profile, profile->last)) >
+           LOG_MOST_BEYOND;
+}
+
+bool bm_fit_profile(BmFit *fit, BmWalker *walker) {
     size_t d = walker->dimension;
     double log_density[BINS];
     Profile profile = {.grid = fit->grid, .stride = d == 1 ? 4 : d <= 8 ? 12 : 16};
     profile.last = BINS / profile.stride;
     for (size_t axis = 0; axis < d; axis++)
         if (trace(&profile, fit, walker, axis)) {
+            if (d == 1 && has_mass_beyond(&profile))
+                return false;
             interpolate(&profile, log_density);
             add_density(fit, axis, log_density);
             /* A few profiles miss where else a wall may stand, or the other steps may lead. */
             if ((profile.walled && d > 1) || fit->state->drifts)
                 add_normal(fit, axis);
         }
+    return true;
 }
 
 static double total_mass(const double *mass) {

@@ -51,8 +51,9 @@ void bm_fit_lay_out(BmFit *fit, size_t dimension, BmLayout *state, BmLayout *scr
 void bm_fit_begin(BmFit *fit, const BmFrame *frame);
 /* Fits the warp round distinct draws. `scratch` has room for them and for bm_warp_scratch. */
 void bm_fit_bend(BmFit *fit, BmWalker *walker, const double *draws, size_t count, double *scratch);
-/* Adds the profiles through the walker's point, at 10 to 100 evaluations an axis. */
-void bm_fit_profile(BmFit *fit, BmWalker *walker);
+/* Adds the profiles through the walker's point, at 10 to 100 evaluations an axis. False if a lone axis has
+ * mass beyond the reach of its table. */
+bool bm_fit_profile(BmFit *fit, BmWalker *walker);
 /* Makes the tables; an axis with no profile gets the standard normal's. */
 void bm_fit_finish(BmFit *fit);
 /* One step from a point of finite density. Returns the logarithm of the proposal's acceptance ratio. */

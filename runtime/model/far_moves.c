@@ -13,6 +13,8 @@ static const double WIDENESS[] = {0.1, 0.7};
 static const double TEST_BUDGET = 2e6, TERM_COST = 12, SWEEP_BUDGET = 2000;
 /* Chances in a sweep: of leaving a lone mode, for the moves to be made; and of passing between modes. */
 static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
+static const double HEADROOM = 1.5; /* Over the peak that a normal mode would have. */
+static const double LOWEST_LOG = -690;
 
 /* Points are in the monitors' scales, and a count is spread evenly over [n, n + 1). */
 typedef struct BmFarMoves {
@@ -72,12 +74,17 @@ static double log_proposal(const BmFarMoves *far, const double *x) {
     return log(total);
 }
 
-/* Of the posterior over the proposal. */
-static double log_weight(const BmFarMoves *far, BmModelChain *chain, const double *x, double joint) {
+/* The log density on the monitors' scales. */
+static double height_at(const BmFarMoves *far, const double *x, double joint) {
     for (size_t m = 0; m < far->monitors.count; m++)
         joint += far->monitors.items[m].logarithmic ? x[m] : 0;
+    return joint;
+}
+
+/* Of the posterior over the proposal. */
+static double log_weight(const BmFarMoves *far, BmModelChain *chain, const double *x, double joint) {
     chain->host.work += TERM_COST * far->monitors.count * (far->n_centres + 4);
-    return isfinite(joint) ? joint - log_proposal(far, x) : -INFINITY;
+    return isfinite(joint) ? height_at(far, x, joint) - log_proposal(far, x) : -INFINITY;
 }
 
 /* Returns the joint log density there. */
@@ -130,7 +137,7 @@ static bool place_knots(const BmModes *modes, BmModelChain *chain, size_t m, dou
     double *values = BM_ARRAY(chain->arena, double, modes->scattered.count);
     size_t count = 0;
     BM_EACH(point, modes->scattered)
-        if (isfinite((*point)[m]))
+        if (isfinite((*point)[m]) && (!monitor->logarithmic || (*point)[m] > LOWEST_LOG))
             values[count++] = (*point)[m];
     if (count < BINS || modes->model->arrays[monitor->array].flags & BM_ARRAY_TIED)
         return false;
@@ -144,6 +151,8 @@ static bool place_knots(const BmModes *modes, BmModelChain *chain, size_t m, dou
             highest = fmax(highest, mode->points[n * modes->monitors.count + m]);
         }
     }
+    /* An unknown that has underflowed keeps its logarithm apart, which a move would lose. */
+    lowest = monitor->logarithmic ? fmax(lowest, LOWEST_LOG) : lowest;
     for (size_t n = 0; n < count; n++)
         values[n] = spread_out(monitor, &chain->rng, values[n]);
     gsl_sort(values, 1, count);
@@ -155,17 +164,26 @@ static bool place_knots(const BmModes *modes, BmModelChain *chain, size_t m, dou
     return true;
 }
 
-static double typical_weight(const BmFarMoves *far, BmModelChain *chain, const BmTrial *mode) {
-    double x[BM_FEW_MONITORS], sum = 0, count = 0;
+typedef struct {
+    double weight;  /* Of a typical draw. */
+    double ceiling; /* A point above this height is on a spike that the mode's draws know nothing of. */
+} Level;
+
+static Level level_of(const BmFarMoves *far, BmModelChain *chain, const BmTrial *mode) {
+    double x[BM_FEW_MONITORS], weights = 0, heights = 0, count = 0;
     for (size_t n = 0; n < BM_TRIAL_POINTS; n += BM_TRIAL_POINTS / TYPICAL_POINTS) {
         for (size_t m = 0; m < far->monitors.count; m++)
             x[m] =
                 spread_out(&far->monitors.items[m], &chain->rng, mode->points[n * far->monitors.count + m]);
-        double weight = log_weight(far, chain, x, go_to(far, chain, x));
-        sum += isfinite(weight) ? weight : 0;
-        count += isfinite(weight);
+        double joint = go_to(far, chain, x);
+        if (!isfinite(joint))
+            continue;
+        weights += log_weight(far, chain, x, joint);
+        heights += height_at(far, x, joint);
+        count++;
     }
-    return count ? sum / count : INFINITY;
+    return count ? (Level){weights / count, heights / count + far->monitors.count / 2.0 + HEADROOM}
+                 : (Level){INFINITY, INFINITY};
 }
 
 typedef struct {
@@ -179,19 +197,20 @@ static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain)
     size_t n_modes = modes->found.count, tests = 0;
     Findings f = {BM_ARRAY(chain->arena, double, n_modes),
                   .passages = BM_ARRAY(chain->arena, double, n_modes)};
-    double *weights = BM_ARRAY(chain->arena, double, n_modes), x[BM_FEW_MONITORS];
+    Level *levels = BM_ARRAY(chain->arena, Level, n_modes);
+    double x[BM_FEW_MONITORS];
     for (size_t k = 0; k < n_modes; k++)
-        weights[k] = typical_weight(far, chain, &modes->found.items[k]);
+        levels[k] = level_of(far, chain, &modes->found.items[k]);
     double before = chain->host.work, highest = far->centres->joint;
     for (; tests < MOST_TESTS && chain->host.work - before < TEST_BUDGET; tests++) {
         propose(far, &chain->rng, x);
         double joint = go_to(far, chain, x), weight = log_weight(far, chain, x, joint);
         bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain);
         for (size_t k = 0; k < n_modes && isfinite(weight); k++) {
-            double acceptance =
-                bm_mode_holds(modes, &modes->found.items[k], chain) ? 0 : exp(fmin(weight - weights[k], 0));
-            f.escapes[k] += acceptance;
-            f.passages[k] += in_a_mode * acceptance;
+            bool held = bm_mode_holds(modes, &modes->found.items[k], chain);
+            double acceptance = exp(fmin(weight - levels[k].weight, 0));
+            f.escapes[k] += !held || height_at(far, x, joint) > levels[k].ceiling ? acceptance : 0;
+            f.passages[k] += !held && in_a_mode ? acceptance : 0;
         }
         if (!in_a_mode && joint > highest) {
             highest = joint;
