@@ -50,7 +50,7 @@ def test_counts_that_two_bounds_hold_together_move_together(bmod, seed):
 
 @pytest.mark.parametrize("seed", range(1, 5))
 def test_a_spike_inside_a_wide_mode_has_its_share(bmod, seed):
-    case = Case("data y; b ~ mixture([0.5, 0.5], normal(0, 0.001), normal(0, 10)); y ~ normal(b, 1)", {"y": 3})
+    case = Case("data y; b ~ mixture([0.5, 0.5], normal(0, sd = 0.001), normal(0, 10)); y ~ normal(b, 1)", {"y": 3})
     spike, slab = math.exp(-9 / 2), math.exp(-9 / 202) / math.sqrt(101)
     assert_moments(default_run(bmod, case, seed).json["params"]["b"], 300 / 101 * slab / (spike + slab))
 
