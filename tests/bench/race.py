@@ -47,9 +47,11 @@ def main(names: list[str]) -> None:
     for work in WORKLOADS:
         if names and work.name not in names:
             continue
-        ours, *peers = (measure(kind, work) for kind in kinds)
-        ratios += [ours.rate / max(peer.rate for peer in peers)] if peers else []
-        cells = [f"{ours.rate:,.0f}", *(f"{peer.rate:,.0f}" + ("" if agree(ours, peer) else " (differs)") for peer in peers)]
+        ours = measure(kinds[0], work)
+        peers = {kind: measure(kind, work) for kind in kinds[1:] if kind.has_model(work)}
+        ratios += [ours.rate / max(peer.rate for peer in peers.values())] if peers else []
+        texts = {kind: f"{peer.rate:,.0f}" + ("" if agree(ours, peer) else " (differs)") for kind, peer in peers.items()}
+        cells = [f"{ours.rate:,.0f}", *(texts.get(kind, "") for kind in kinds[1:])]
         print(f"| {work.name} | {' | '.join(cells)} | " + (f"{ratios[-1]:,.1f} |" if peers else "|"), flush=True)
     if ratios:
         print(f"\nGeometric mean {geometric_mean(ratios):.0f} times the best peer; median {median(ratios):.0f}; least {min(ratios):.1f}.")

@@ -35,6 +35,10 @@ class Sampler:
     def installed() -> bool:
         return True
 
+    @staticmethod
+    def has_model(work: Workload) -> bool:
+        return True
+
     def run(self, draws: int) -> float:
         raise NotImplementedError
 
@@ -121,6 +125,10 @@ class NumPyro(Sampler):
     @staticmethod
     def installed() -> bool:
         return subprocess.run([NUMPYRO_PYTHON, "-c", "import numpyro"], capture_output=True).returncode == 0
+
+    @staticmethod
+    def has_model(work: Workload) -> bool:
+        return f"def {work.name}(" in Path(__file__).with_name("numpyro_models.py").read_text()
 
     def run(self, draws: int) -> float:
         script = Path(__file__).with_name("numpyro_chains.py").resolve()

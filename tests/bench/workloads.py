@@ -176,6 +176,80 @@ def removal(rng: Rng) -> Data:
     return {"N": 150, "x": x, "effort": effort, "caught": rng.poisson(np.exp(2 + 0.5 * x)[:, None] * p * (1 - p) ** np.arange(3))}
 
 
+def costs(rng: Rng) -> Data:
+    data, effect = design(rng, 1500, 3)
+    hospital = groups(rng, 1500, 30)
+    size = rng.gamma(2, np.exp(rng.normal(1, 0.4, 30)[hospital] + effect) / 2).round(3) + 0.001
+    cost = size * rng.binomial(1, logistic(0.8 + 0.7 * effect))
+    order = cost.argsort(kind="stable")
+    return data | {"X": data["X"][order], "J": 30, "hospital": hospital[order] + 1, "cost": cost[order]}
+
+
+def quartile(rng: Rng) -> Data:
+    data, effect = design(rng, 5000, 6)
+    return data | {"y": (1 + effect + rng.gamma(3, 0.5 * np.exp(0.2 * data["X"][:, 0]))).round(3)}
+
+
+def accuracy(rng: Rng) -> Data:
+    ill, well = rng.randint(15, 120, 150), rng.randint(40, 400, 150)
+    p = logistic([1.4, 2] + rng.normal(size=(150, 2)) @ [[0.7, -0.35], [0, 0.75]])
+    return {"N": 150, "ill": ill, "well": well, "detected": rng.binomial(ill, p[:, 0]), "cleared": rng.binomial(well, p[:, 1])}
+
+
+def maxima(rng: Rng) -> Data:
+    station, year = np.repeat(np.arange(25), 50), np.tile(np.linspace(-1, 1, 50).round(3), 25)
+    y = rng.normal(5, 0.8, 25)[station] + 0.2 * year + (rng.exponential(size=1250) ** -0.12 - 1) / 0.12
+    return {"N": 1250, "J": 25, "station": station + 1, "year": year, "y": y.round(3)}
+
+
+def cohorts(rng: Rng) -> Data:
+    age, period = np.ogrid[:16, :15]
+    exposure, cohort = rng.randint(20, 60, (16, 15)), rng.normal(0, 0.1, 30).cumsum()
+    rate = np.exp(0.2 * age - 1.5 + rng.normal(0, 0.1, 15).cumsum() + cohort[15 - age + period])
+    return {"A": 16, "P": 15, "exposure": exposure, "deaths": rng.poisson(exposure * rate)}
+
+
+def selection(rng: Rng) -> Data:
+    data, effect = design(rng, 800, 3)
+    children, error = rng.poisson(1, 800), rng.normal(size=800)
+    works = 1 - 0.6 * children + 0.6 * effect + 0.5 * error + 0.75**0.5 * rng.normal(size=800) > 0
+    order = (~works).argsort(kind="stable")
+    rows = {"X": data["X"][order], "children": children[order], "works": works[order].astype(int)}
+    return data | rows | {"M": works.sum(), "wage": (2 + effect + 0.8 * error)[works].round(3)}
+
+
+def cure(rng: Rng) -> Data:
+    data, effect = design(rng, 1000, 3)
+    time, end = (rng.exponential(size=1000) / np.exp(effect - 0.3)) ** (1 / 1.3), rng.uniform(1, 6, 1000)
+    relapsed = (time < end) & (rng.uniform(size=1000) < logistic(0.5 + data["X"] @ [0.6, -0.4, 0.2]))
+    order = (~relapsed).argsort(kind="stable")
+    seen = {"time": (np.where(relapsed, time, end)[order] + 0.001).round(3), "relapsed": relapsed[order].astype(int)}
+    return data | {"X": data["X"][order], "M": relapsed.sum()} | seen
+
+
+def serial(rng: Rng) -> Data:
+    dose, error = rng.normal(size=(100, 12)).round(3), rng.normal(0, 0.8, (100, 12))
+    error[:, 0] /= 0.75**0.5
+    for t in range(1, 12):
+        error[:, t] += 0.5 * error[:, t - 1]
+    return {"J": 100, "T": 12, "dose": dose, "y": (rng.normal(3, 1.2, (100, 1)) + 0.4 * dose - 0.1 * np.arange(1, 13) + error).round(3)}
+
+
+def adverts(rng: Rng) -> Data:
+    spend, angle = (rng.gamma(2, 0.5, (156, 4)) * rng.binomial(1, 0.5, (156, 4))).round(3), 2 * np.pi * np.arange(156) / 52
+    stock, season = spend.copy(), np.column_stack([np.sin(angle), np.cos(angle)]).round(3)
+    for t in range(1, 156):
+        stock[t] += [0.2, 0.4, 0.6, 0.7] * stock[t - 1]
+    mean = 3 + season @ [0.5, -0.3] + (stock / (stock + [0.8, 1, 1.5, 1.2])) @ [1.5, 1, 2, 1.2]
+    return {"T": 156, "C": 4, "spend": spend, "season": season, "sales": rng.normal(mean, 0.3).round(3)}
+
+
+def budgets(rng: Rng) -> Data:
+    data, _ = design(rng, 300, 2)
+    parts = rng.gamma(np.exp([2, 1.5, 1, 1.2] + data["X"] @ rng.normal(0, 0.25, (2, 4))))
+    return data | {"C": 4, "y": parts / parts.sum(axis=1, keepdims=True)}
+
+
 @dataclass(frozen=True)
 class Workload:
     make: Callable[[Rng], Data]
@@ -194,15 +268,22 @@ class Workload:
 
 
 WORKLOADS = [
+    Workload(accuracy, ["mu", "tau", "rho"]),
+    Workload(adverts, ["base", "wave", "effect", "decay", "half", "sigma"]),
+    Workload(budgets, ["alpha", "beta"]),
     Workload(change, ["early", "late"]),
     Workload(choices, ["alpha", "beta"]),
+    Workload(cohorts, ["step", "age"]),
+    Workload(costs, ["alpha", "mu", "tau", "shape", "beta", "delta"]),
     Workload(crossed, ["mu", "beta", "sd_subject", "sd_item", "sigma"]),
+    Workload(cure, ["alpha", "mu", "shape", "beta", "delta"]),
     Workload(frailty, ["shape", "alpha", "spread", "beta"]),
     Workload(garch, ["mu", "omega", "a", "b"]),
     Workload(growth, ["height", "middle", "pace", "sd_height", "sd_middle", "sigma"]),
     Workload(inflated, ["zeros", "alpha", "beta"], {"active": [1] * 800}),
     Workload(lagged, ["alpha", "A", "precision"]),
     Workload(level, ["drift", "sigma"]),
+    Workload(maxima, ["mu", "tau", "trend", "sigma", "xi"], {"xi": 0.05, "sigma": 2, "trend": 0, "a": [5] * 25}),
     Workload(meta, ["d", "tau"]),
     Workload(mismeasured, ["alpha", "beta", "mu", "tau", "sigma"]),
     Workload(nested, ["mu", "beta", "sd_school", "sd_class"]),
@@ -210,10 +291,13 @@ WORKLOADS = [
     Workload(overdispersed, ["mu", "tau", "size", "beta"]),
     Workload(paired, ["edge", "tau", "skill"]),
     Workload(probit, ["alpha", "beta"]),
+    Workload(quartile, ["alpha", "beta", "sigma"]),
     Workload(rates, ["average", "weight"]),
     Workload(removal, ["alpha", "beta"], {"n": [60] * 150}),
     Workload(robust, ["alpha", "beta", "sigma", "df"]),
     Workload(screening, ["alpha", "beta", "sensitivity", "specificity"]),
+    Workload(selection, ["alpha", "beta", "keen", "care", "delta", "sigma", "rho"]),
+    Workload(serial, ["mu", "beta", "trend", "tau", "sigma", "rho"]),
     Workload(shares, ["mu", "tau", "size", "beta"]),
     Workload(slopes, ["mu", "tau", "rho", "sigma"]),
     Workload(tobit, ["alpha", "beta", "sigma"]),
