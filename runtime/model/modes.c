@@ -168,12 +168,13 @@ static bool may_go_on(const BmModes *modes, BmModelChain *chain) {
     return !bm_out_of_work(&chain->host);
 }
 
-/* Later sweeps may be some times cheaper than these, but no more. */
+/* Past the first few, which look for a mode, later sweeps may be some times cheaper, but no more. */
 static bool cannot_finish(const BmModes *modes, const BmHost *host) {
-    enum { CHEAPENING = 3 };
+    enum { CHEAPENING = 3, FIRST_FEW = 16 };
     double to_come =
         (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS / 2 - (double)modes->sweeps) * modes->sweep_cost / CHEAPENING;
-    return modes->racing && 5 * host->work > host->most_work && host->work + to_come > host->most_work;
+    return modes->racing && modes->sweeps >= FIRST_FEW && 5 * host->work > host->most_work &&
+           host->work + to_come > host->most_work;
 }
 
 /* In warm-up a chain may jump as it likes. */
