@@ -9,10 +9,16 @@ typedef struct {
     Program program;
 } Stages;
 
+static bool spans(const Expr *e, Exprs plate) {
+    return e->indices.count == plate.count && loops_used_by(plate, e->indices).count == e->indices.count;
+}
+
 static bool is_exponential(Expr *e, void *plate) {
-    bool calls = e->op == OP_EXP || e->op == OP_SOFTPLUS || e->op == OP_LOGISTIC;
-    return calls && e->indices.count == ((Exprs *)plate)->count &&
-           loops_used_by(*(Exprs *)plate, e->indices).count == e->indices.count;
+    return (e->op == OP_EXP || e->op == OP_SOFTPLUS || e->op == OP_LOGISTIC) && spans(e, *(Exprs *)plate);
+}
+
+static bool is_logarithm(Expr *e, void *plate) {
+    return (e->op == OP_LOG || e->op == OP_LOG1P) && spans(e, *(Exprs *)plate);
 }
 
 static Expr *stored(Stages *stages, Exprs plate, Expr *value) {
@@ -29,7 +35,14 @@ static void replace(Stages *stages, Expr *from, Expr *to) {
 }
 
 static void stage(Stages *stages, Exprs plate, Expr *e) {
-    Expr *a = e->args[0], *argument = a->op == OP_LOAD ? a : stored(stages, plate, a);
+    /* The derivative may need a logarithm within the argument again. */
+    Expr *a = e->args[0], *value = a, *logarithm = expr_find(a, is_logarithm, &plate);
+    if (logarithm && logarithm != a) {
+        Expr *cell = stored(stages, plate, logarithm);
+        replace(stages, logarithm, cell);
+        value = expr_replace(a, logarithm, cell);
+    }
+    Expr *argument = a->op == OP_LOAD ? a : stored(stages, plate, value);
     if (e->op == OP_EXP) {
         replace(stages, e, stored(stages, plate, ex_exp(argument)));
     } else {
