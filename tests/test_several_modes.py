@@ -64,6 +64,15 @@ def test_the_half_of_a_vague_gamma_that_underflows_is_kept(bmod, seed):
     assert_moments(default_run(bmod, case, seed).json["params"]["r"], np.average(shapes / 1.001, weights=weights))
 
 
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_a_posterior_that_the_window_of_a_count_cuts_in_half_is_not_converged(bmod, seed):
+    model = """data y[2, 2]
+        for j in 1..2 { b[j] ~ normal(0, 1000)
+          for i in 1..2 { n[i, j] ~ poisson(log = b[j]); y[i, j] ~ binomial(n[i, j], 0.5) } }"""
+    run = Case(model, {"y": [[3, None], [4, None]]}).run(bmod, "sample", "--plan", "collapsed", "--seed", seed, status=3)
+    assert "larger than the sum allows" in run.stderr
+
+
 def test_a_small_density_with_jumps_is_not_given_to_nuts(bmod):
     case = Case("data x[N]\nat ~ normal(0, 1); b ~ cauchy(0, 1)\nx ~ normal(b * (at > 0.5), 1)", {"x": [1, 2]})
     assert "NUTS" not in case.run(bmod, "explain", "--plan", "gradients").stdout
@@ -214,7 +223,7 @@ def test_a_comb_of_thirty_modes_is_searched_to_its_ends(bmod):
 
 
 def test_hundreds_of_modes_that_wide_proposals_often_hit_are_all_visited(bmod):
-    run = default_run(bmod, Case("x ~ normal(0, 100)\nfactor 200 * cos(9 * x)"))
+    run = Case("x ~ normal(0, 100)\nfactor 200 * cos(9 * x)").run(bmod, "sample", "--plan", "blocks", "--seed", 1, "--json")
     assert_moments(run.json["params"]["x"], 0, 100)
 
 

@@ -20,7 +20,7 @@ typedef struct {
     bool in_sweep;          /* A gradient then only steers a proposal, and may be rough. */
     BmOdeSpares ode_spares; /* Only within a sweep. */
     /* Results that rounding or a limit made unreliable, and the last cause, as a static sentence. */
-    bool unsound; /* A failure that was no accident of rounding, and counts even in warm-up. */
+    const char *unsound; /* One that was no accident of rounding, and counts even in warm-up; or NULL. */
     uint64_t numerical_failures;
     const char *numerical_failure;
 } BmHost;

@@ -235,9 +235,11 @@ void bm_modes_resume(BmModes *modes, double most_work) {
     bool sampled = warm && bm_trial_sample(modes->arena, chain, modes->monitors, modes->sweep_cost, &trial);
     if (sampled && (trial.settled || !modes->found.count || !(modes->timid || mode_reached(modes, chain))))
         add_mode(modes, trial);
+    if (sampled && modes->found.count == 1 && !modes->unsound)
+        bm_seek_cut_offs(chain);
     if (sampled && modes->found.count == 1 && !modes->symmetry)
         modes->symmetry = bm_symmetry_find(modes->arena, chain, modes->found.items);
-    modes->unsound |= chain->host.unsound;
+    modes->unsound = modes->unsound ? modes->unsound : chain->host.unsound;
     if (chain->host.failed)
         modes->error = chain->host.error;
     modes->work += chain->host.work;

@@ -23,7 +23,7 @@ typedef struct BmModes {
     BmStates scattered;     /* The monitors' values at points as wide as the prior. */
     const struct BmFarMoves *far_moves; /* Or NULL. */
     const BmSymmetry *symmetry;         /* If not NULL, the modes are in its one order. */
-    bool unsound;                       /* As in some chain's host. */
+    const char *unsound;                /* As in some chain's host. */
     size_t n_starts;
     bool near;                /* Starts lie within a few units of the priors' centres. */
     bool local;               /* Starts are taken from a mode, so coming back to it shows nothing. */

@@ -120,11 +120,12 @@ static double sweep_cost(void *context) {
     return chain->sweeps->work / chain->sweeps->all;
 }
 
-static BmWarning failure_warning(BmArena *arena, const BmModelChain *chain) {
+static BmWarning failure_warning(BmArena *arena, const BmModelChain *chain, const char *unsound) {
     const char *cause =
         chain->host.numerical_failure ? chain->host.numerical_failure : "a calculation failed";
+    cause = unsound ? unsound : cause;
     /* However rare a place is, some chain meets it once. */
-    if (chain->sweeps->failed == 1 || chain->sweeps->failed * RARE_FAILURE < chain->sweeps->all)
+    if (!unsound && (chain->sweeps->failed == 1 || chain->sweeps->failed * RARE_FAILURE < chain->sweeps->all))
         return (BmWarning){
             bm_format(arena, "a far tail of the posterior, which was hardly ever met, may be inexact: %s",
                       cause),
@@ -144,8 +145,9 @@ static void warn(void *context, BmArena *arena, BmWarnings *warnings) {
     const char *missing = chain->modes ? bm_missing_modes_text(arena, chain->modes) : NULL;
     if (missing)
         BM_PUSH(arena, *warnings, (BmWarning){missing, true});
-    if (chain->sweeps->failed)
-        BM_PUSH(arena, *warnings, failure_warning(arena, chain));
+    const char *unsound = chain->modes ? chain->modes->unsound : NULL;
+    if (chain->sweeps->failed || unsound)
+        BM_PUSH(arena, *warnings, failure_warning(arena, chain, unsound));
     for (const BmStep *step = chain->steps; step < chain->steps + chain->model->image->steps.count; step++)
         if (step->info->flags & BM_STEP_MAY_BE_TIED && step->counts->tied)
             BM_PUSH(arena, *warnings,

@@ -106,6 +106,9 @@ double bm_step_log_sum(BmStep *first);
 void bm_step_expect(BmStep *first);
 void bm_step_keep(BmStep *first);
 
+/* cut_off.c: finds the chain unsound if the window of a summed count ends near where it stands. */
+void bm_seek_cut_offs(BmModelChain *chain);
+
 /* packing.c */
 void bm_packing_add(BmModelChain *chain, BmPacking *packing, BmMasked array);
 /* Of a run of BmMasked. */

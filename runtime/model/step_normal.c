@@ -68,8 +68,8 @@ static double log_sum(BmStep *step) {
     /* Without its bounds the integral is then infinite, where with them it may hold much of the mass. */
     if (!isfinite(n->trial_sum) && step->info->flags & BM_STEP_SUMS && step->info->violations != BM_NONE &&
         failed_on_flat_cell(n)) {
-        step->chain->host.unsound = true;
-        bm_step_doubt(step, "an unknown that was integrated out is at times held only by its bounds");
+        step->chain->host.unsound = "an unknown that was integrated out is at times held only by its bounds";
+        bm_step_doubt(step, step->chain->host.unsound);
     }
     return n->trial_sum - MOST_ROUNDING * fabs(n->trial_sum);
 }
