@@ -66,11 +66,21 @@ def test_the_half_of_a_vague_gamma_that_underflows_is_kept(bmod, seed):
 
 @pytest.mark.parametrize("seed", range(1, 4))
 def test_a_posterior_that_the_window_of_a_count_cuts_in_half_is_not_converged(bmod, seed):
-    model = """data y[2, 2]
-        for j in 1..2 { b[j] ~ normal(0, 1000)
-          for i in 1..2 { n[i, j] ~ poisson(log = b[j]); y[i, j] ~ binomial(n[i, j], 0.5) } }"""
-    run = Case(model, {"y": [[3, None], [4, None]]}).run(bmod, "sample", "--plan", "collapsed", "--seed", seed, status=3)
+    model = "data y[2]; b ~ normal(0, 1000); n[1..2] ~ poisson(log = b); y ~ binomial(n, logit = -b)"
+    run = Case(model, {"y": [0, 0]}).run(bmod, "sample", "--plan", "collapsed", "--seed", seed, status=3)
     assert "larger than the sum allows" in run.stderr
+
+
+@pytest.mark.parametrize("plan", [(), ("--plan", "single")])
+def test_a_group_of_counts_with_no_data_keeps_its_prior(bmod, plan):
+    model = """data y[2, 2]
+        for j in 1..2 { b[j] ~ normal(0, sd = 30)
+          for i in 1..2 { n[i, j] ~ poisson(log = b[j]); y[i, j] ~ binomial(n[i, j], 0.5) } }
+        some = n[1, 2] > 0"""
+    found = Case(model, {"y": [[3, None], [4, None]]}).sample(bmod, *plan)
+    assert_moments(found["b[2]"], 0, 30)
+    assert_moments(found["some"], 0.5 + np.euler_gamma / 30 / math.sqrt(2 * math.pi), digits=0.001)
+    assert_moments(found["n[1,1]"], 6.5, digits=0.01)
 
 
 def test_a_small_density_with_jumps_is_not_given_to_nuts(bmod):

@@ -11,7 +11,7 @@ typedef struct {
     Expr *cell, *rest, *slope;
 } Increment;
 
-static bool is_updated(const Model *model, const Variable *variable) {
+bool variable_is_updated(const Model *model, const Variable *variable) {
     BM_EACH(update, model->updates)
         BM_EACH(other, update->variables)
             if (*other == variable)
@@ -24,7 +24,7 @@ static bool is_plain_normal(const Model *model, const Variable *variable) {
     const Piece *piece = variable->pieces.count == 1 ? variable->pieces.items[0] : NULL;
     return piece && variable->kind == VARIABLE_UNKNOWN && !variable->input && !variable->hidden &&
            expr_is(piece->guard, 1) && location_and_scale(piece, &location, &scale) &&
-           piece->draw.value->op != OP_EXP && !piece_recurs(piece) && !is_updated(model, variable);
+           piece->draw.value->op != OP_EXP && !piece_recurs(piece) && !variable_is_updated(model, variable);
 }
 
 /* The step's indices in terms of the noise's, if each pass reads a cell of its own and none is left over. */

@@ -15,6 +15,9 @@ void sample_levels(Model *model);
 /* A count of the indicators so far, as in "has not yet been born", becomes an unknown with a cell for each
  * step. Each term then reads few cells, so that the whole chain can be summed out. */
 void carry_prefixes(Model *model);
+/* The cells of a latent count whose outcomes are all missing become a hidden unknown of their own, which can
+ * be drawn forward. Their prior alone may put them beyond any window or walk. */
+void set_unseen_counts_apart(Model *model);
 /* Rows that agree in all that a factor reads become one row with a weight, where the data at hand have enough
  * repeats. It stays right for other data. */
 void pool_rows(Model *model);
@@ -23,4 +26,6 @@ void drop_zero_terms(Model *model);
 /* A probability that is 1 but for rounding, as the last of b[t] / (1 - sum(b[1..t - 1])) is, counts as 1. */
 void allow_rounding(Model *model);
 
+/* Whether an `update` statement names it, so that it must stay as it is. */
+bool variable_is_updated(const Model *model, const Variable *variable);
 #endif

@@ -123,6 +123,7 @@ Plan *plan_model(Model *model, PlanOptions options) {
             roll_model(model);
             sample_levels(model);
             carry_prefixes(model);
+            set_unseen_counts_apart(model);
             pool_rows(model);
         }
     }
