@@ -172,7 +172,7 @@ static bool may_go_on(const BmModes *modes, BmModelChain *chain) {
 static bool cannot_finish(const BmModes *modes, const BmHost *host) {
     enum { CHEAPENING = 3, FIRST_FEW = 16 };
     double to_come =
-        (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS / 2 - (double)modes->sweeps) * modes->sweep_cost / CHEAPENING;
+        (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS / 2.0 - (double)modes->sweeps) * modes->sweep_cost / CHEAPENING;
     return modes->racing && modes->sweeps >= FIRST_FEW && 5 * host->work > host->most_work &&
            host->work + to_come > host->most_work;
 }
