@@ -83,8 +83,21 @@ static Expr *rename_rule(Rewrite *r, Expr *e) {
                : NULL;
 }
 
+Rewrite renaming(const Buffer *from, Buffer *to, BmArena *arena) {
+    const Buffer *from_to[] = {from, to};
+    return (Rewrite){.rule = rename_rule, .context = bm_copy(arena, from_to, 1, sizeof from_to)};
+}
+
 Expr *expr_rename(Expr *e, const Buffer *from, Buffer *to) {
-    return rewrite(&(Rewrite){.rule = rename_rule, .context = (const Buffer *[]){from, to}}, e);
+    Rewrite r = renaming(from, to, e->ir->arena);
+    return rewrite(&r, e);
+}
+
+bool exprs_are_data(Exprs list) {
+    BM_EACH(e, list)
+        if (!expr_is_data(*e))
+            return false;
+    return true;
 }
 
 static Expr *inner_index(Expr *lower, Expr *upper) {

@@ -6,6 +6,7 @@
 /* The first node, outermost first, that passes the test. Nodes under a reduction hold its bound index. */
 Expr *expr_find(Expr *e, bool (*test)(Expr *e, void *context), void *context);
 bool expr_contains(Expr *e, Expr *part);
+bool exprs_are_data(Exprs list);
 
 /* Replaces whole subexpressions, all at once. */
 Expr *expr_substitute(Expr *e, Exprs from, Exprs to);
@@ -25,6 +26,8 @@ struct Rewrite {
 };
 Expr *rewrite(Rewrite *rewrite, Expr *e);
 Expr *rewrite_arguments(Rewrite *rewrite, Expr *e);
+/* The one that expr_rename does. */
+Rewrite renaming(const Buffer *from, Buffer *to, BmArena *arena);
 
 /* A reduction's body, in terms of a new index. */
 Expr *reduction_open(Expr *e, Expr **index);

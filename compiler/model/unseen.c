@@ -21,14 +21,6 @@ static bool is_observation(const Factor *factor) {
     return factor->piece && factor->piece->observed;
 }
 
-static bool is_placed_by_data(Read read) {
-    Exprs indices = exprs_join(expr_args(read.load), read.loops);
-    BM_EACH(index, indices)
-        if (!expr_is_data(*index))
-            return false;
-    return true;
-}
-
 static bool is_other_count(Expr *e, void *own) {
     const Variable *variable = e->op == OP_LOAD && !e->buffer->shared ? e->buffer->variable : NULL;
     return variable && variable != own && !variable->input && e->buffer->range.whole;
@@ -47,7 +39,8 @@ static Buffer *cells_seen(Model *model, const Variable *count, IdSet own) {
             return NULL;
         predicts |= reads.count && is_prediction(factor);
         for (size_t i = 0; i < reads.count && is_observation(factor); i++) {
-            if (!expr_is_data(factor->guard) || !is_placed_by_data(reads.items[i]))
+            if (!expr_is_data(factor->guard) ||
+                !exprs_are_data(exprs_join(expr_args(reads.items[i].load), reads.items[i].loops)))
                 return NULL;
             emit(&marks, STATEMENT_STORE, exprs_join(factor->loops, reads.items[i].loops), factor->guard,
                  ex_load(seen, expr_args(reads.items[i].load)), ex_number(model->ir, 1));
@@ -59,23 +52,6 @@ static Buffer *cells_seen(Model *model, const Variable *count, IdSet own) {
     return seen;
 }
 
-typedef struct {
-    const Buffer *from;
-    Buffer *to;
-} Renaming;
-
-static Expr *rename_rule(Rewrite *r, Expr *e) {
-    const Renaming *renaming = r->context;
-    return e->op == OP_LOAD && e->buffer == renaming->from
-               ? ex_load(renaming->to, expr_args(rewrite_arguments(r, e)))
-               : NULL;
-}
-
-static Factor renamed(Factor factor, const Variable *from, const Variable *to) {
-    Rewrite r = {.rule = rename_rule, .context = &(Renaming){from->values, to->values}};
-    return factor_transform(factor, &r, NO_EXPRS, NO_EXPRS);
-}
-
 /* A hidden unknown with the piece's distribution, in the cells of the mask. */
 static Variable *part_of(Model *model, const Piece *whole, Buffer *mask) {
     BmArena *arena = model->ir->arena;
@@ -83,7 +59,7 @@ static Variable *part_of(Model *model, const Piece *whole, Buffer *mask) {
     Variable *part = hidden_unknown(model, count->name, count->span, count->values->extents);
     Piece *piece = bm_copy(arena, whole, 1, sizeof *piece);
     Expr *has = ex_load(mask, expr_args(whole->cell));
-    Rewrite r = {.rule = rename_rule, .context = &(Renaming){count->values, part->values}};
+    Rewrite r = renaming(count->values, part->values, arena);
     piece_transform(piece, &r, NO_EXPRS, NO_EXPRS);
     piece->variable = part;
     piece->cell = ex_load(part->values, expr_args(whole->cell));
@@ -95,7 +71,7 @@ static Variable *part_of(Model *model, const Piece *whole, Buffer *mask) {
     for (size_t i = 0, n = model->factors.count; i < n; i++) {
         if (model->factors.items[i].piece != whole)
             continue;
-        Factor factor = renamed(model->factors.items[i], count, part);
+        Factor factor = factor_transform(model->factors.items[i], &r, NO_EXPRS, NO_EXPRS);
         factor.piece = piece;
         factor.guard = ex_and(factor.guard, has);
         factor.expected_for = factor.expected_for ? part : NULL;
@@ -111,11 +87,12 @@ static void split(Model *model, Variable *count, Buffer *seen) {
     seen->range = unseen->range = (Range){0, 1, true};
     emit_store(fill_of(unseen), cells, ex_load(unseen, cells), ex_not(ex_load(seen, cells)));
     Variable *sampled = part_of(model, whole, seen), *drawn = part_of(model, whole, unseen);
+    Rewrite r = renaming(count->values, sampled->values, model->ir->arena);
     size_t kept = 0;
     BM_EACH(factor, model->factors)
         if (factor->piece != whole)
             model->factors.items[kept++] =
-                is_observation(factor) ? renamed(*factor, count, sampled) : *factor;
+                is_observation(factor) ? factor_transform(*factor, &r, NO_EXPRS, NO_EXPRS) : *factor;
     model->factors.count = kept;
     count->kind = VARIABLE_DERIVED;
     count->was_unknown = true;

@@ -220,9 +220,8 @@ void emit_enumeration(Planner *p, const Sum *sum, Marginal *marginal) {
 
 static bool is_placed_by_data(const Local *local) {
     BM_EACH(cell, local->cells)
-        for (size_t d = 0; d < cell->load->count; d++)
-            if (!expr_is_data(cell->load->args[d]) || cell->loops.count)
-                return false;
+        if (cell->loops.count || !exprs_are_data(expr_args(cell->load)))
+            return false;
     return true;
 }
 

@@ -53,13 +53,6 @@ static Segment *segment_for(Form *form, Keys keys, Exprs cells) {
     return segment;
 }
 
-static bool all_data(Exprs list) {
-    BM_EACH(e, list)
-        if (!expr_is_data(*e))
-            return false;
-    return true;
-}
-
 /* The pattern is fixed, so an index that is an unknown, and no key, becomes a loop over all that it may be.
  */
 static void spell_out_unknown_indices(Exprs *loops, Exprs cells, Expr **coefficient) {
@@ -81,7 +74,7 @@ static void spell_out_unknown_indices(Exprs *loops, Exprs cells, Expr **coeffici
 static void add_entries(Form *form, Exprs loops, Expr *guard, Exprs cells, Expr *coefficient) {
     spell_out_unknown_indices(&loops, cells, &coefficient);
     Keys keys = find_keys(loops, cells, (IdSet){0}), by_row = keys_of_loops(loops, cells);
-    bool fixed = all_data(keys.keys);
+    bool fixed = exprs_are_data(keys.keys);
     /* Crossed groups may have many more pairs than there are rows. */
     if (fixed && loops_hint(keys.loops) > loops_hint(by_row.loops) && keys.loops.count > 1)
         keys = by_row;

@@ -177,13 +177,8 @@ static Expr *shift_of(const Unknown *u, Expr *e) {
         shift = e->args[0];
         e = e->args[1];
     }
-    if (e->op != OP_LOAD || e->buffer != u->variable->values)
-        return NULL;
-    Exprs indices = expr_args(e);
-    BM_EACH(index, indices)
-        if (!expr_is_data(*index))
-            return NULL;
-    return shift;
+    return e->op == OP_LOAD && e->buffer == u->variable->values && exprs_are_data(expr_args(e)) ? shift
+                                                                                                : NULL;
 }
 
 /* Strictly, so that such conditions cannot close a cycle, in which no cell could move alone. */

@@ -136,10 +136,7 @@ static bool copies_an_unknown(const Piece *piece) {
     if (!source || source->kind != VARIABLE_UNKNOWN || source->values != value->buffer ||
         !strcmp(source->name, piece->variable->name))
         return false;
-    for (size_t d = 0; d < value->count; d++)
-        if (!expr_is_data(value->args[d]))
-            return false;
-    return true;
+    return exprs_are_data(expr_args(value));
 }
 
 /* After `n[1] = first`, a starting value for n[1] is one for `first`, as in JAGS. */
