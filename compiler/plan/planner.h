@@ -51,6 +51,9 @@ typedef struct Planner {
 /* plan.c */
 Planner planner_new(Model *model, PlanOptions options);
 
+/* underflow.c: the log density of a node of `own`, which may be NULL, made safe where a parent underflows. */
+Expr *with_floored_logarithms(Expr *logp, const Variable *own);
+
 /* unknowns.c */
 void find_unknowns(Planner *p);
 Unknowns unknowns_of(Planner *p, Unknown *one);

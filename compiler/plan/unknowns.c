@@ -257,6 +257,10 @@ void find_unknowns(Planner *p) {
             variable->values->range.highest == nextafter(1, 0))
             variable->values->log_complement = buffer_like(variable->values, "log1m", false);
     }
+    BM_EACH(factor, p->factors)
+        if (!factor->hard)
+            factor->value =
+                with_floored_logarithms(factor->value, factor->piece ? factor->piece->variable : NULL);
     find_late(p, needed);
     bool *seen = BM_ARRAY(arena, bool, p->ir->buffers.count);
     BM_EACH(variable, p->model->variables)
