@@ -42,7 +42,7 @@ bool jags_chains_start(JagsChains *all, BmStrings monitored, const uint64_t *see
     }
     BmSchedule schedule = {0};
     if (sampler->prepare)
-        sampler->prepare(sampler->model, seeds[0], 0, &schedule);
+        sampler->prepare(sampler->model, seeds[0], true, 0, &schedule);
     if (schedule.modes_apart)
         fprintf(stderr, "warning: %s; a chain may never move between them\n", schedule.modes);
     /* However short the script's own adaptation is. */

@@ -19,7 +19,7 @@ bool compile_choice(Compilation *c, uint64_t seed, Choice *choice) {
         return true;
     }
     BmSchedule schedule;
-    bm_model_sampler(model).prepare(model, seed, 0, &schedule);
+    bm_model_sampler(model).prepare(model, seed, false, 0, &schedule);
     choice->modes = schedule.modes ? bm_format(arena, "%s", schedule.modes) : NULL;
     for (size_t k = 0; k < c->plan->candidates.count; k++) {
         BmVerdict *verdict = &choice->verdicts[k];

@@ -52,7 +52,7 @@ static bool draw(Compilation *block, BmModel *model, const BmNames *names, uint6
     const double **values = BM_ARRAY(arena, const double *, sampler.n_quantities);
     for (size_t q = 0; q < sampler.n_quantities; q++)
         wanted[q] = bm_names_find(names, sampler.quantities[q].name) != BM_NOT_FOUND;
-    sampler.prepare(model, seed, 0, &(BmSchedule){0});
+    sampler.prepare(model, seed, false, 0, &(BmSchedule){0});
     void *chain = sampler.create(model, &(BmChainSetup){seed, DATA_STREAM, SWEEPS, wanted, 1}, error);
     bool ok = chain != NULL;
     for (size_t i = 0; ok && i <= SWEEPS; i++)

@@ -29,7 +29,7 @@ static bool start(Bmod *model, const void *arguments) {
         return BM_FAIL(&model->error, "chains are numbered from 1");
     chain->arena = bm_arena_new();
     chain->values = BM_ARRAY(chain->arena, const double *, sampler->n_quantities);
-    sampler->prepare(sampler->model, setup->seed, 0, &(BmSchedule){0});
+    sampler->prepare(sampler->model, setup->seed, true, 0, &(BmSchedule){0});
     bool ok = (chain->state = sampler->create(sampler->model, setup, &model->error)) != NULL;
     for (size_t i = 0; ok && i < setup->warmup; i++)
         ok = sampler->iterate(chain->state, true, &(BmIteration){0}, &model->error);

@@ -206,10 +206,12 @@ static void fitted_move(BmBlock *block, bool warming) {
 /* Against the effective draws per evaluation that the fallback reaches at best, with a margin for the rare
  * long stays that a short trial misses. */
 static bool pays(const BmBlock *block, const Trial *trial) {
-    double rival = block->has_nuts ? 0.2 : 0.08 + 0.12 / (double)block->walker.dimension;
+    size_t d = block->walker.dimension;
+    /* The more dimensions, the more corners there are in which it may be held. */
+    double rival = !block->has_nuts ? 0.08 + 0.12 / (double)d : d > 5 && !block->state->drifts ? 0.5 : 0.2;
     /* Other steps then take part of the sweep, so a few tries must be enough. */
     if (block->state->drifts)
-        rival = fmax(rival, block->walker.dimension > 2 ? 0.12 : 0.3);
+        rival = fmax(rival, d > 2 ? 0.12 : 0.3);
     return trial->usable && trial->steps >= rival * trial->run_squares && trial->steps > 0;
 }
 
@@ -264,11 +266,20 @@ static void begin_trial(BmBlock *block) {
     block->state->trials[block->state->current] = (Trial){.usable = true};
 }
 
+/* The worse the last fit did, the more its weights vary in the tails. A first fit is kept only in many
+ * dimensions, unless it is all but exact. */
+static double flattening(const BmBlock *block) {
+    const Trial *last = &block->state->trials[block->state->current];
+    if (last->steps == 0)
+        return block->walker.dimension > FEW_DIMENSIONS ? 0.25 : 0.1;
+    return fmin(0.05 + 1.5 * (1 - acceptance_of(last)), 0.35);
+}
+
 static void begin_fit(BmBlock *block, int profiles) {
     State *state = block->state;
     state->trials[!state->current].usable = false;
     state->profiles_left = profiles;
-    bm_fit_begin(&block->fits[!state->current], &block->frame);
+    bm_fit_begin(&block->fits[!state->current], &block->frame, flattening(block));
     if (profiles == 0)
         begin_trial(block);
     else if (block->can_bend && state->remembered >= MIN_BEND)
@@ -360,8 +371,8 @@ static void pass_checkpoint(BmBlock *block, int profiles) {
         judge_fit(block, true);
     const Trial *trial = &state->trials[state->current];
     double acceptance = trial->usable ? acceptance_of(trial) : 0;
-    if (d > 1 &&
-        acceptance > (d > FEW_DIMENSIONS || (state->drifts && state->warmup < LONG_WARMUP) ? 0.8 : 0.95))
+    bool hurried = state->warmup < LONG_WARMUP && (d > FEW_DIMENSIONS || state->drifts);
+    if (d > 1 && acceptance > (hurried ? 0.8 : d > FEW_DIMENSIONS ? 0.9 : 0.95))
         return;
     if (!trusts_only_mode(block)) {
         if (!state->on_mode || state->drifts)

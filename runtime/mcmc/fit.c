@@ -25,9 +25,10 @@ void bm_fit_lay_out(BmFit *fit, size_t dimension, BmLayout *state, BmLayout *scr
         fit->grid[i] = rise - 1 / rise;
 }
 
-void bm_fit_begin(BmFit *fit, const BmFrame *frame) {
+void bm_fit_begin(BmFit *fit, const BmFrame *frame, double flattening) {
     bm_frame_copy(&fit->frame, frame);
-    *fit->state = (BmFitState){0};
+    *fit->state =
+        (BmFitState){.power = frame->dimension > 1 ? 1 - flattening / sqrt((double)frame->dimension) : 1};
     memset(fit->mass, 0, frame->dimension * BINS * sizeof(double));
 }
 
@@ -124,11 +125,10 @@ static void interpolate(const Profile *profile, double *log_density) {
     }
 }
 
-/* Adds a density to an axis's masses. Flattened a little, since too narrow a proposal sticks. */
 static void add_density(const BmFit *fit, size_t axis, double *log_density) {
-    double power = 1 - 0.1 / sqrt((double)fit->frame.dimension) * (fit->frame.dimension > 1), total = 0;
+    double total = 0;
     for (int bin = 0; bin < BINS; bin++)
-        log_density[bin] *= power;
+        log_density[bin] *= fit->state->power;
     bm_exp_all(log_density, BINS);
     for (int bin = 0; bin < BINS; bin++)
         total += log_density[bin] *= fit->grid[bin + 1] - fit->grid[bin];

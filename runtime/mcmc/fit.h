@@ -34,7 +34,8 @@ typedef struct {
     int current;
     bool located; /* The current point is up to date. Whoever else moves the walker clears this. */
     double usual_weight, tuned; /* A running log of target over proposal, and how many steps it has seen. */
-    bool drifts; /* The caller's note that other steps change the target, and with it its constant. */
+    bool drifts;  /* The caller's note that other steps change the target, and with it its constant. */
+    double power; /* Of the profiles. */
     BmWarp warp;
 } BmFitState;
 
@@ -47,8 +48,9 @@ typedef struct {
 } BmFit;
 
 void bm_fit_lay_out(BmFit *fit, size_t dimension, BmLayout *state, BmLayout *scratch);
-/* Adopts a frame, with no warp, and forgets all profiles. */
-void bm_fit_begin(BmFit *fit, const BmFrame *frame);
+/* Adopts a frame, with no warp, and forgets all profiles. Too narrow a proposal sticks, so those to come are
+ * raised to the power 1 - flattening / sqrt(dimension). */
+void bm_fit_begin(BmFit *fit, const BmFrame *frame, double flattening);
 /* Fits the warp round distinct draws. `scratch` has room for them and for bm_warp_scratch. */
 void bm_fit_bend(BmFit *fit, BmWalker *walker, const double *draws, size_t count, double *scratch);
 /* Adds the profiles through the walker's point, at 10 to 100 evaluations an axis. False if a lone axis has

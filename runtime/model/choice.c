@@ -22,15 +22,24 @@ static const double DIVERGENCE = 30, DISCONNECTION = 1000, FAILURE = 1e12;
 static const double SLUGGISH = 0.03;
 /* How much better a rival must seem, given the noise of short trials. */
 static const double MARGIN = 1.3;
+/* A thorough choice spends on trials what so many effective draws would cost, but no more than the second. It
+ * tries again, for longer, those that come within the third of the best. */
+static const double THOROUGH_DRAWS = 4000, THOROUGH_BUDGET = 2e8, CLOSE = 2;
 
-/* Of running each step's kernels and algorithm once. */
-static double algorithms_cost(const BmModel *model) {
+/* Of running each step's kernels once. */
+static double kernels_cost(const BmModel *model) {
     const double *costs = bm_values(model->frame, model->image->costs);
     double cost = 0;
     for (size_t k = 0; k < bm_array_cells(model, model->image->costs); k++)
         cost += costs[k];
     for (size_t role = 0; role < BM_MODEL_KERNELS; role++)
         cost -= bm_kernel_cost(model, model->image->kernels[role]);
+    return cost;
+}
+
+/* And its algorithm. */
+static double algorithms_cost(const BmModel *model) {
+    double cost = kernels_cost(model);
     for (int32_t i = 0; i < model->image->steps.count; i++)
         cost += model->plans[i].cost;
     return cost;
@@ -256,23 +265,27 @@ static BmEntry *leader(BmChoice *choice) {
     return best;
 }
 
-/* Whether it could do much better. Against a plan that mixes well, and at the price of compiling, that must
- * also be likely. The density as written is neither optimised nor hoisted, so a step's own costs a fraction
- * of it. */
+/* Whether it could do much better. Against a plan that mixes well, that must also be likely: going by the
+ * density as written, of which a step's own costs a fraction, or by what that plan's kernels cost. */
 static bool is_promising(const BmModel *model, size_t candidate, const BmEntry *best) {
     static const double GREATEST_GAIN = 30, USUAL_GAIN = 3, GOOD_EFFICIENCY = 0.1;
-    BmCandidateInfo info = BM_IMAGE_RUN(model->image, BmCandidateInfo, model->image->candidates)[candidate];
+    const BmCandidateInfo *infos = BM_IMAGE_RUN(model->image, BmCandidateInfo, model->image->candidates);
     double joint = bm_density_cost(model) / 100;
-    bool good =
-        !best->remark && best->modes.found.count && best->modes.found.items->efficiency > GOOD_EFFICIENCY;
-    double guess = good && model->compiled.price > 0 ? joint * info.likely_cost / USUAL_GAIN
-                                                     : joint * info.least_cost / GREATEST_GAIN;
-    return MARGIN * guess < best->cost;
+    if (best->remark || !best->modes.found.count || best->modes.found.items->efficiency < GOOD_EFFICIENCY)
+        return MARGIN * joint * infos[candidate].least_cost / GREATEST_GAIN < best->cost;
+    double in_kernels = sweep_cost_of(best) * kernels_cost(best->model) / algorithms_cost(best->model);
+    double unit = fmin(joint, in_kernels / fmax(infos[best - model->choice->entries].least_cost, 1));
+    return MARGIN * (unit * infos[candidate].likely_cost / USUAL_GAIN + KEEPING) < best->cost;
+}
+
+/* For the trials of its rivals. */
+static double budget_against(const BmModel *model, const BmEntry *best) {
+    double further = model->choice->thorough ? fmin(THOROUGH_DRAWS * best->cost, THOROUGH_BUDGET) : 0;
+    return fmax(run_cost(best) / 5, further) + (model->compiled.price > 0 ? 0 : LEAST_FOR_RIVALS);
 }
 
 static BmEntry *challenger(const BmModel *model, const BmEntry *best, double spent) {
-    double price = model->compiled.price;
-    double budget = best ? run_cost(best) / 5 + (price > 0 ? 0 : LEAST_FOR_RIVALS) : INFINITY;
+    double budget = best ? budget_against(model, best) : INFINITY;
     for (int32_t k = 0; model->compiled.rival && k < model->image->candidates.count; k++)
         if (model->choice->entries[k].standing == BM_UNTRIED && spent + price_of(model, k) < budget &&
             (!best || is_promising(model, k, best)))
@@ -300,7 +313,35 @@ static bool try_a_rival(BmModel *model) {
     next->beaten = best && best->standing != BM_UNFINISHED;
     choice->spent +=
         try_entry(model, next,
-                  best ? fmin(run_cost(best) / 10 + LEAST_FOR_RIVALS / 3, RIVAL_ALLOWANCE) : LONE_ALLOWANCE);
+                  best ? fmin(fmax(budget_against(model, best) / 2, LEAST_FOR_RIVALS / 3), RIVAL_ALLOWANCE)
+                       : LONE_ALLOWANCE);
+    return true;
+}
+
+/* A short trial is noisy, and misses the places where a chain is held. False if no longer one is worth it. */
+static bool retry_a_contender(BmModel *model) {
+    BmChoice *choice = model->choice;
+    BmEntry *best = leader(choice);
+    if (!choice->thorough || !best)
+        return false;
+    BmEntry *next = NULL;
+    bool contested = false;
+    for (BmEntry *entry = choice->entries; entry < choice->entries + BM_MOST_CANDIDATES; entry++) {
+        bool contends = entry->standing == BM_TRIED && !entry->retried && entry->cost < CLOSE * best->cost;
+        contested |= entry != best && (contends || entry->retried);
+        next = contends && (!next || entry->cost < next->cost) ? entry : next;
+    }
+    if (!next || !contested)
+        return false;
+    double budget = budget_against(model, best), share = fmin(budget - choice->spent, budget / 3);
+    size_t draws = stage_length(fmax(share, 0), sweep_cost_of(next), 0);
+    if (draws < 2 * BM_TRIAL_DRAWS)
+        return false;
+    double before = next->modes.work;
+    bm_modes_retry(&next->modes, draws);
+    next->retried = true;
+    choice->spent += next->modes.work - before;
+    judge(next);
     return true;
 }
 
@@ -316,7 +357,7 @@ static BmEntry *find_best(BmModel *model) {
     BmChoice *choice = model->choice;
     begin_attempt(choice);
     for (;;) {
-        if (try_a_rival(model))
+        if (try_a_rival(model) || retry_a_contender(model))
             continue;
         BmEntry *best = leader(choice);
         if (best && best->standing == BM_SEARCHED && is_apart(best) && cheap_and_unsearched(choice))
@@ -352,12 +393,13 @@ static double first_allowance(const BmModel *model) {
     return fmax(FIRST_ALLOWANCE, DENSITIES * fmin(bm_density_cost(model), algorithms_cost(model)));
 }
 
-static void begin_choice(BmModel *model, uint64_t seed) {
+static void begin_choice(BmModel *model, uint64_t seed, bool thorough) {
     forget_choice(model);
     BmArena *arena = bm_arena_new();
     model->choice = BM_NEW(arena, BmChoice);
     model->choice->arena = arena;
     model->choice->seed = seed;
+    model->choice->thorough = thorough;
     BmEntry *own = &model->choice->entries[model->image->candidate];
     own->model = model;
     bool has_rivals = model->compiled.rival && model->image->candidates.count > 1;
@@ -369,9 +411,9 @@ static void begin_choice(BmModel *model, uint64_t seed) {
         entry->standing = BM_UNUSABLE;
 }
 
-bool bm_choose(BmModel *model, uint64_t seed, size_t attempt, BmSchedule *schedule) {
-    if (!model->choice || model->choice->seed != seed)
-        begin_choice(model, seed);
+bool bm_choose(BmModel *model, uint64_t seed, bool thorough, size_t attempt, BmSchedule *schedule) {
+    if (!model->choice || model->choice->seed != seed || model->choice->thorough != thorough)
+        begin_choice(model, seed, thorough);
     BmChoice *choice = model->choice;
     while (choice->attempts.count <= attempt) {
         BmEntry *best = find_best(model);

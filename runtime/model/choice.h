@@ -19,6 +19,7 @@ typedef struct {
     BmModel *model;
     BmModes modes;
     double cost;   /* Of an effective draw, with penalties for trouble. */
+    bool retried;  /* At greater length. */
     bool reopened; /* For a second search. */
     bool beaten;   /* It was cut short after another had finished. */
     const char *remark;
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct BmChoice {
     BmArena *arena;
     uint64_t seed;
+    bool thorough;
     BmEntry entries[BM_MOST_CANDIDATES];
     BM_LIST(BmEntry *) attempts; /* What each attempt at the run uses. */
     BmEntry *current;
@@ -39,5 +41,5 @@ BmModel *bm_load_rival(const BmModel *model, size_t candidate, double allowance,
 /* As in BmSampler. */
 bool bm_might_improve(BmModel *model, double draw_cost, double most_work);
 /* Settles `model->choice->current` for the attempt, counted from 0. False if no candidate is left. */
-bool bm_choose(BmModel *model, uint64_t seed, size_t attempt, BmSchedule *schedule);
+bool bm_choose(BmModel *model, uint64_t seed, bool thorough, size_t attempt, BmSchedule *schedule);
 #endif

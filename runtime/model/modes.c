@@ -8,6 +8,7 @@ static const double REACH = 4.5;
 /* In operations: making a chain, beside the pages of its memory. */
 static const double CHAIN_COST = 1e5;
 static const double HIGHER_ALLOWANCE = 10;
+#define RETRY_STREAM (2 * BM_SEARCH_STREAM)
 
 BmModes bm_modes_new(BmArena *arena, BmModel *model, uint64_t seed) {
     return (BmModes){arena, model, seed, .monitors = bm_choose_monitors(arena, model)};
@@ -274,6 +275,21 @@ void bm_modes_explore(BmModes *modes, const double *start, double most_work) {
         bm_modes_resume(modes, most_work);
     else
         bm_modes_abandon(modes);
+}
+
+void bm_modes_retry(BmModes *modes, size_t draws) {
+    BmTrial *mode = modes->found.items;
+    BmModelChain *chain =
+        bm_chain_allocate(modes->model, modes->seed, RETRY_STREAM, BM_TRIAL_WARMUP, &(BmError){0});
+    if (chain && bm_chain_create_steps(chain, &(BmError){0})) {
+        bm_chain_run(chain, BM_MODEL_START);
+        bm_trial_bequeath(mode, chain);
+        bm_state_enter(chain, mode->starts.items[mode->starts.count - 1]);
+        chain->host.most_work = 3 * (BM_TRIAL_WARMUP + draws) * mode->sweep_cost;
+        bm_trial_repeat(chain, modes->monitors, draws, mode);
+        modes->work += chain->host.work;
+    }
+    bm_chain_release(chain);
 }
 
 /* The chains take the modes in turn, and within a mode the places where chains came to it from outside. */

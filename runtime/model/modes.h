@@ -51,6 +51,8 @@ void bm_modes_explore(BmModes *modes, const double *start, double most_work);
 /* Goes on with the unfinished chain, or releases it. */
 void bm_modes_resume(BmModes *modes, double most_work);
 void bm_modes_abandon(BmModes *modes);
+/* Measures again how the chain of the first mode mixes, over so many draws. */
+void bm_modes_retry(BmModes *modes, size_t draws);
 /* Whether the model has few unknowns, and a sweep costs little. */
 bool bm_modes_are_cheap(const BmModes *modes);
 /* Whether a joint log density is like that of the first mode, or higher. */

@@ -121,7 +121,7 @@ bool bm_prior_start(BmArena *arena, BmPrior *prior, BmError *error) {
     prior->values = BM_ARRAY(arena, const double *, sampler->n_quantities);
     /* Only a trial shows whether the first of several plans is accurate. */
     if (((const BmModel *)sampler->model)->image->candidates.count > 1)
-        sampler->prepare(sampler->model, prior->seed, 0, &(BmSchedule){0});
+        sampler->prepare(sampler->model, prior->seed, false, 0, &(BmSchedule){0});
     BmChainSetup setup = {.seed = prior->seed, .number = 1, .warmup = WARMUP, .wanted = wanted};
     prior->chain = sampler->create(sampler->model, &setup, error);
     if (!prior->chain)

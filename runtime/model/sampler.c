@@ -107,8 +107,8 @@ static bool restore(void *context, const void *bytes, size_t size, BmError *erro
     return true;
 }
 
-static bool prepare(void *model, uint64_t seed, size_t attempt, BmSchedule *schedule) {
-    return bm_choose(model, seed, attempt, schedule);
+static bool prepare(void *model, uint64_t seed, bool thorough, size_t attempt, BmSchedule *schedule) {
+    return bm_choose(model, seed, thorough, attempt, schedule);
 }
 
 static bool might_improve(void *model, double draw_cost, double most_work) {

@@ -191,7 +191,7 @@ static void summarise(BmArena *arena, BmMonitors monitors, const double *series,
             double width = m ? fmin(s.sd, residual_sd(own - count, own, count)) : s.sd;
             trial->log_mass += monitor->stands_for *
                                (log(fmax(width, DBL_EPSILON * s.sd)) + (monitor->logarithmic ? s.mean : 0));
-            add_time(&times, monitor, count / fmin(s.ess_bulk, 2 * s.ess_tail));
+            add_time(&times, monitor, count / fmin(s.ess_bulk, fmax(1, fmin(2, 640.0 / count)) * s.ess_tail));
         } else if (monitor->stands_for == 1 && s.mean != 0 && s.mean != 1) {
             trial->stuck = true;
         }
@@ -303,11 +303,19 @@ static bool sample(BmArena *arena, BmArena *scratch, BmModelChain *chain, BmMoni
     return isfinite(trial->joint);
 }
 
+static BmTrial trial_new(BmArena *arena, BmMonitors monitors) {
+    return (BmTrial){BM_ARRAY(arena, double, monitors.count), .sd = BM_ARRAY(arena, double, monitors.count)};
+}
+
+/* An estimate from few effective draws is likely to be far too high. */
+static double wary_efficiency(const BmTrial *trial, size_t count) {
+    return trial->efficiency * fmin(trial->efficiency * count / ENOUGH_EFFECTIVE, 1);
+}
+
 bool bm_trial_sample(BmArena *arena, BmModelChain *chain, BmMonitors monitors, double sweep_cost,
                      BmTrial *trial) {
     BmArena *scratch = bm_arena_new();
-    *trial =
-        (BmTrial){BM_ARRAY(arena, double, monitors.count), .sd = BM_ARRAY(arena, double, monitors.count)};
+    *trial = trial_new(arena, monitors);
     /* A trial should stay a small part of the run, which in a dear model is short. */
     size_t count = sweep_cost > DEAR_SWEEP ? BM_TRIAL_DRAWS / 2 : BM_TRIAL_DRAWS;
     bool ok = sample(arena, scratch, chain, monitors, count, trial);
@@ -320,14 +328,24 @@ bool bm_trial_sample(BmArena *arena, BmModelChain *chain, BmMonitors monitors, d
         ok = sample(arena, scratch, chain, monitors, count, trial);
     }
     trial->settled = !trial->climbing && trial->efficiency * count >= ENOUGH_EFFECTIVE / 3.0;
-    /* An estimate from so few is likely to be far too high. */
-    trial->efficiency *= fmin(trial->efficiency * count / ENOUGH_EFFECTIVE, 1);
+    trial->efficiency = wary_efficiency(trial, count);
     size_t size = bm_chain_save(chain, NULL, 0);
     void *tuned = bm_alloc(arena, size, 1);
     bm_chain_save(chain, tuned, size);
     trial->tuned = tuned;
     bm_arena_free(scratch);
     return ok;
+}
+
+void bm_trial_repeat(BmModelChain *chain, BmMonitors monitors, size_t count, BmTrial *trial) {
+    BmTrial longer = trial_new(chain->arena, monitors);
+    bool ok = true;
+    for (size_t n = 0; n < chain->warmup && ok; n++)
+        ok = bm_sweep(chain, BM_PHASE_WARMUP, &(BmIteration){0});
+    if (!ok || !sample(chain->arena, chain->arena, chain, monitors, count, &longer))
+        return;
+    trial->sweep_cost = longer.sweep_cost;
+    trial->efficiency = wary_efficiency(&longer, count);
 }
 
 void bm_trial_bequeath(const BmTrial *trial, BmModelChain *chain) {

@@ -63,4 +63,7 @@ void bm_trial_bequeath(const BmTrial *trial, BmModelChain *chain);
  * out of work. */
 bool bm_trial_sample(BmArena *arena, BmModelChain *chain, BmMonitors monitors, double sweep_cost,
                      BmTrial *trial);
+/* Warms up a chain that has taken over from the trial, and replaces the trial's cost and efficiency by those
+ * of so many draws, a multiple of 50. Leaves them if the chain fails or runs out of work. */
+void bm_trial_repeat(BmModelChain *chain, BmMonitors monitors, size_t count, BmTrial *trial);
 #endif

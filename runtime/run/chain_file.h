@@ -11,6 +11,7 @@ typedef struct {
     size_t warmup, thin;
     size_t draws;   /* As asked for; 0 in a run until convergence. */
     size_t attempt; /* How many plans the run has given up. */
+    bool thorough;  /* It was begun with a number of draws, which BmSampler's `prepare` is told. */
 } BmChainSettings;
 
 /* What the comments at the top of the file say. */

@@ -23,7 +23,7 @@ static bool read_setting(const char *line, const char *key, uint64_t *value) {
 
 bool bm_chain_read_header(const char *path, BmChainHeader *header, BmError *error) {
     static const char *const required[] = {"# seed = ", "# num_warmup = ", "# thin = ", "# bmod_draws = "};
-    uint64_t values[BM_COUNT(required)] = {0}, run = 0, stride = 1, attempt = 0;
+    uint64_t values[BM_COUNT(required)] = {0}, run = 0, stride = 1, attempt = 0, thorough = 0;
     size_t n_found = 0;
     bool this_release = false;
     BmRecords records;
@@ -35,6 +35,7 @@ bool bm_chain_read_header(const char *path, BmChainHeader *header, BmError *erro
         read_setting(line, "# bmod_run = ", &run);
         read_setting(line, "# bmod_stride = ", &stride);
         read_setting(line, "# bmod_attempt = ", &attempt);
+        read_setting(line, "# bmod_thorough = ", &thorough);
         this_release |= strcmp(line, "# bmod_version = " BM_VERSION) == 0;
     }
     bm_records_close(&records);
@@ -43,7 +44,7 @@ bool bm_chain_read_header(const char *path, BmChainHeader *header, BmError *erro
     if (n_found != BM_COUNT(required) || !stride || values[2] < stride)
         return BM_FAIL(error, "%s: the comments that begin a chain's file are missing", path);
     *header = (BmChainHeader){
-        {values[0], values[1], values[2] / stride, values[3], attempt}, run, stride, !this_release};
+        {values[0], values[1], values[2] / stride, values[3], attempt, thorough}, run, stride, !this_release};
     return true;
 }
 

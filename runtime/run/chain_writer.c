@@ -77,15 +77,15 @@ static const char *header_text(BmArena *arena, const BmChainWriter *writer) {
         arena,
         COUNTS_FORMAT
         "# bmod_draws = %-16zu\n# bmod_version = " BM_VERSION "\n# bmod_run = %" PRIu64
-        "\n# bmod_stride = %zu\n# bmod_plan = %s\n# bmod_attempt = %zu\n"
+        "\n# bmod_stride = %zu\n# bmod_plan = %s\n# bmod_attempt = %zu\n# bmod_thorough = %d\n"
         "# stan_version_major = 2\n# stan_version_minor = 35\n# stan_version_patch = 0\n"
         "# model = %s\n# method = sample\n# num_warmup = %zu\n# save_warmup = 0\n# thin = %zu\n"
         "# engaged = 1\n# algorithm = hmc\n# engine = nuts\n# max_depth = 10\n# metric = unit_e\n"
         "# id = %zu\n# seed = %" PRIu64 "\n%s\n"
         "# Adaptation terminated\n# Step size = 1\n# No free parameters for unit metric\n",
         (size_t)0, (size_t)0, settings->draws, writer->header.run, writer->header.stride, writer->plan,
-        settings->attempt, name, settings->warmup, iterations_per_row(writer), writer->number, settings->seed,
-        writer->columns->header);
+        settings->attempt, settings->thorough, name, settings->warmup, iterations_per_row(writer),
+        writer->number, settings->seed, writer->columns->header);
 }
 
 /* Another run may have claimed the folder at the same time. O_EXCL tells even where there are no locks. */

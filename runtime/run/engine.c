@@ -76,7 +76,8 @@ bool bm_run_init(BmRun *run, const BmSampler *sampler, const BmRunOptions *given
     run->settings = (BmChainSettings){.seed = bm_choose_seed(&options->seed, options->quiet),
                                       .thin = or_default(options->thin, 1),
                                       .draws = or_default(options->draws, 0),
-                                      .attempt = options->attempt};
+                                      .attempt = options->attempt,
+                                      .thorough = options->draws != BM_AUTOMATIC && !options->begun_open};
     run->checks = choose_checks(run);
     return true;
 }
@@ -162,7 +163,8 @@ static bool check_memory(const BmRun *run, BmError *error) {
 static bool find_schedule(const BmRun *run, size_t attempt, BmSchedule *schedule) {
     const BmSampler *sampler = run->sampler;
     *schedule = (BmSchedule){.warmup = DEFAULT_WARMUP, .first_draws = FIRST_DRAWS};
-    return sampler->prepare ? sampler->prepare(sampler->model, run->settings.seed, attempt, schedule)
+    return sampler->prepare ? sampler->prepare(sampler->model, run->settings.seed, run->settings.thorough,
+                                               attempt, schedule)
                             : attempt == 0;
 }
 

@@ -43,6 +43,7 @@ static void adopt(BmRunOptions *options, const BmChainSettings *saved) {
     if (!options->seed.given)
         options->seed = (BmSeed){saved->seed, true};
     options->attempt = saved->attempt;
+    options->begun_open = !saved->thorough;
     if (options->warmup == BM_AUTOMATIC)
         options->warmup = saved->warmup;
     if (options->thin == BM_AUTOMATIC)

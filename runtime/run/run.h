@@ -58,7 +58,8 @@ typedef struct {
     /* Not options. */
     BM_LIST(BmRunFile) files; /* For the caller to add to. */
     size_t launched_chains;   /* If a launcher has split the run, the chains of all its processes; else 0. */
-    size_t attempt;           /* Of a run that is resumed, as in BmChainSettings. */
+    size_t attempt;           /* Of a run that is resumed, as in BmChainSettings, */
+    bool begun_open;          /* and whether it was begun with no number of draws. */
 } BmRunOptions;
 
 BmRunOptions bm_run_defaults(void);

@@ -62,10 +62,10 @@ typedef struct {
      * depth. May be NULL. */
     void (*warn)(void *chain, BmArena *arena, BmWarnings *warnings);
     void (*destroy)(void *chain);
-    /* Before any chain is made, looks at the posterior and chooses how to sample it. Each later `attempt` is
-     * the next best way; false if there is none. Chains of other attempts stay valid. May be NULL, or not be
-     * called. */
-    bool (*prepare)(void *model, uint64_t seed, size_t attempt, BmSchedule *schedule);
+    /* Before any chain is made, looks at the posterior and chooses how to sample it. It is `thorough` about
+     * that for a run that may be long. Each later `attempt` is the next best way; false if there is none.
+     * Chains of other attempts stay valid. May be NULL, or not be called. */
+    bool (*prepare)(void *model, uint64_t seed, bool thorough, size_t attempt, BmSchedule *schedule);
     /* Spends about so many operations on the attempt after the last, and says whether `prepare` might find it
      * to cost less than `draw_cost`. What that finds is the same whether or not this was called. May be NULL.
      */

@@ -76,8 +76,9 @@ static void warn(void *state, BmArena *arena, BmWarnings *warnings) {
         BM_PUSH(arena, *warnings, (BmWarning){chain->mock->warning, true});
 }
 
-static bool prepare(void *model, uint64_t seed, size_t attempt, BmSchedule *schedule) {
+static bool prepare(void *model, uint64_t seed, bool thorough, size_t attempt, BmSchedule *schedule) {
     (void)seed;
+    (void)thorough;
     if (attempt > 1)
         return false;
     ((Mock *)model)->on_bad_plan = attempt == 0;
