@@ -23,11 +23,7 @@ static bool piece_shows(const Piece *piece, IdSet buffers) {
     return piece->value && expr_reads(piece->value, buffers);
 }
 
-void mark_if_unread(Planner *p, Step *step, Unknowns unknowns) {
-    IdSet varying = unknowns_varying(p, unknowns);
-    BM_EACH(piece, p->late)
-        if (piece_shows(*piece, varying))
-            return;
+BmWords image_shown(Planner *p, IdSet varying) {
     BM_LIST(int32_t) shown = {0};
     BM_EACH(variable, p->model->variables) {
         bool shows = id_set_has(varying, (*variable)->values->id);
@@ -36,8 +32,16 @@ void mark_if_unread(Planner *p, Step *step, Unknowns unknowns) {
         if (shows)
             BM_PUSH(p->ir->arena, shown, buffer_number((*variable)->values));
     }
+    return IMAGE_LIST(p, shown);
+}
+
+void mark_if_unread(Planner *p, Step *step, Unknowns unknowns) {
+    IdSet varying = unknowns_varying(p, unknowns);
+    BM_EACH(piece, p->late)
+        if (piece_shows(*piece, varying))
+            return;
     step->info.flags |= BM_STEP_UNREAD;
-    step->info.shown = IMAGE_LIST(p, shown);
+    step->info.shown = image_shown(p, varying);
 }
 
 Step *sum_step(Planner *p, BmStepKind kind, const Sum *sum, const Marginal *marginal) {

@@ -112,6 +112,8 @@ const char *sums_text(Planner *p, Sums sums);
 BmTableInfo image_table(Planner *p, Buffer *table, Marginal *marginal);
 /* A redraw that only reports read is left out of a run that does not keep them. */
 void mark_if_unread(Planner *p, Step *step, Unknowns unknowns);
+/* The arrays whose reported values rest on these buffers. */
+BmWords image_shown(Planner *p, IdSet varying);
 /* The step that draws a sum. */
 Step *sum_step(Planner *p, BmStepKind kind, const Sum *sum, const Marginal *marginal);
 #define REDRAWN(marginal) ((marginal) ? "redrawn straight after the step above: " : "")

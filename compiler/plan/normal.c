@@ -13,6 +13,10 @@ void emit_normal(Planner *p, const Sum *sum, Marginal *marginal) {
     emit_descendants(p, &commit, varying);
     info.tables = image_kernel(p, step, "tables", hoist_sweep(p, tables), !p->alone);
     info.commit = image_kernel(p, step, "commit", commit, true);
+    BM_LIST(BmWords) shown = {0};
+    BM_EACH(u, form.block)
+        BM_PUSH(p->ir->arena, shown, image_shown(p, (*u)->varying));
+    info.shown = IMAGE_LIST(p, shown);
     IMAGE_PAYLOAD(p, step, info);
     explain(p, sum->unknowns, "gibbs", "mvnormal",
             bm_format(p->ir->arena, "(%s) | rest ~ mvnormal, drawn as one block%s",

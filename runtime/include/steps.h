@@ -75,6 +75,7 @@ typedef struct {
 typedef struct {
     BmQuadraticInfo quadratic;
     int32_t tables, commit;
+    BmWords shown; /* BmWords: for each of its arrays, as in BmStepInfo. */
 } BmNormalInfo;
 
 /* An unknown with few values. */

@@ -86,22 +86,35 @@ double bm_random_hypergeometric(BmRng *rng, double good, double bad, double draw
     return count + fmin(good, draws);
 }
 
+/* Of n fair coins, which the seed fixes. */
+static double count_heads(uint64_t seed, double n) {
+    enum { MOST_TOSSED = 1024 };
+    if (n > MOST_TOSSED) {
+        BmRng rng;
+        bm_rng_seed(&rng, seed, 0);
+        return bm_random_binomial(&rng, n, 0.5);
+    }
+    int heads = 0;
+    for (int left = (int)n; left > 0; left -= 64)
+        heads += __builtin_popcountll(bm_scramble(seed + (uint64_t)left + 1) >> (left < 64 ? 64 - left : 0));
+    return heads;
+}
+
 /* Halves the interval towards t. Each half has its own stream, so calls agree on the splits that they share.
  */
 double bm_uniforms_below(double key, double n, double t) {
     if (isnan(key) || !is_count(n) || isnan(t))
         return NAN;
-    uint64_t seed, side = 0;
+    uint64_t seed;
     memcpy(&seed, &key, sizeof seed);
+    seed = bm_scramble(seed);
     double count = 0;
     while (n > 0 && t > 0 && t < 1) {
-        BmRng rng;
-        bm_rng_seed(&rng, seed, side);
-        seed = bm_random_bits(&rng);
-        double left = bm_random_binomial(&rng, n, 0.5);
-        side = t >= 0.5;
-        count += side ? left : 0;
-        n = side ? n - left : left;
+        double left = count_heads(seed, n);
+        bool side = t >= 0.5;
+        seed = bm_scramble(seed + side);
+        count += side * left;
+        n = left + side * (n - 2 * left);
         t = 2 * t - (double)side;
     }
     return t >= 1 ? count + n : count;

@@ -6,19 +6,11 @@
 
 #include "runtime/math/ziggurat.h"
 
-/* The output function of splitmix64: a bijection in which every bit affects every other. */
-static uint64_t scramble(uint64_t z) {
-    z += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-}
-
 /* Feistel rounds are invertible, so distinct pairs give distinct states, and none is all zeros. */
 void bm_rng_seed(BmRng *rng, uint64_t seed, uint64_t stream) {
     uint64_t left = seed, right = stream;
     for (int round = 0; round < 8; round++) {
-        uint64_t next = left ^ scramble(right);
+        uint64_t next = left ^ bm_scramble(right);
         left = right;
         right = rng->state[round % 4] = next;
     }

@@ -13,6 +13,14 @@ typedef struct {
 /* Each (seed, stream) pair gives its own unrelated sequence, in constant time. */
 void bm_rng_seed(BmRng *rng, uint64_t seed, uint64_t stream);
 
+/* The output function of splitmix64: a bijection in which every bit affects every other. */
+static inline uint64_t bm_scramble(uint64_t z) {
+    z += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+}
+
 static inline uint64_t bm_rotate_left(uint64_t bits, int by) {
     return bits << by | bits >> (64 - by);
 }
@@ -27,6 +35,14 @@ static inline uint64_t bm_random_bits(BmRng *rng) {
     s[2] ^= shifted;
     s[3] = bm_rotate_left(s[3], 45);
     return result;
+}
+
+/* Another stream, for less than seeding one takes. */
+static inline BmRng bm_rng_fork(BmRng *rng) {
+    BmRng fork;
+    for (int i = 0; i < 4; i++)
+        fork.state[i] = bm_random_bits(rng);
+    return fork;
 }
 
 /* Strictly between 0 and 1. */

@@ -68,6 +68,10 @@ void bm_sparse_solve(BmSparseFactor *factor, const double *b, double *x);       
 void bm_sparse_whitened_mean(BmSparseFactor *factor, double *z);
 /* x = Q^-1 g + P' L'^-1 z, for the price of one triangular solve. A NULL z stands for zeros. */
 void bm_sparse_solve_from_mean(BmSparseFactor *factor, const double *z, double *x);
+/* The last elements of P x, which nearly all others touch, depend only on as many of z. The second finds just
+ * those, and leaves the rest of x. */
+size_t bm_sparse_tail_size(const BmSparseFactor *factor);
+void bm_sparse_solve_tail_from_mean(BmSparseFactor *factor, const double *z, double *x);
 
 /* The selected inverse: the entries of Q^-1 on the pattern of L. NULL if the memory is not there. */
 BmSparseInverse *bm_sparse_inverse_new(BmArena *arena, const BmSparseAnalysis *analysis);

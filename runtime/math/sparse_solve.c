@@ -192,6 +192,17 @@ BM_VECTORISED static void solve_upper(BmSparseFactor *factor, const double *z, b
     backward(factor, x);
 }
 
+BM_VECTORISED static void solve_tail(BmSparseFactor *factor, const double *z, double *x) {
+    const BmSparseAnalysis *analysis = factor->analysis;
+    double *y = factor->vector;
+    for (size_t j = analysis->sparse; j < analysis->dimension; j++)
+        y[j] = z[j] * sqrt(factor->cells[bm_diagonal_cell(analysis, j)]) -
+               factor->cells[bm_linear_cell(analysis, j)];
+    backward_tail(factor, y + analysis->sparse);
+    for (size_t j = analysis->sparse; j < analysis->dimension; j++)
+        x[analysis->order[j]] = y[j];
+}
+
 BM_VECTORISED static void multiply_upper(BmSparseFactor *factor, const double *x, double *z) {
     const BmSparseAnalysis *analysis = factor->analysis;
     double *y = factor->vector;
@@ -232,6 +243,14 @@ void bm_sparse_solve_upper(BmSparseFactor *factor, const double *z, double *x) {
 
 void bm_sparse_solve_from_mean(BmSparseFactor *factor, const double *z, double *x) {
     solve_upper(factor, z, true, x);
+}
+
+size_t bm_sparse_tail_size(const BmSparseFactor *factor) {
+    return factor->analysis->tail;
+}
+
+void bm_sparse_solve_tail_from_mean(BmSparseFactor *factor, const double *z, double *x) {
+    solve_tail(factor, z, x);
 }
 
 void bm_sparse_multiply_upper(BmSparseFactor *factor, const double *x, double *z) {

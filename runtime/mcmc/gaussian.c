@@ -31,8 +31,24 @@ BM_VECTORISED static void impose_signs(BmRng *rng, uint64_t *signs, double *z, s
     }
 }
 
-void bm_gaussian_draw_antithetic(BmSparseFactor *factor, BmRng *rng, uint64_t *signs, double *x) {
-    bm_random_normals(rng, x, bm_sparse_dimension(factor));
-    impose_signs(rng, signs, x, bm_sparse_dimension(factor));
+size_t bm_gaussian_sign_words(size_t dimension) {
+    return dimension / 64 + 2;
+}
+
+static void draw_signed(BmRng *rng, uint64_t *signs, double *z, size_t count) {
+    bm_random_normals(rng, z, count);
+    impose_signs(rng, signs, z, count);
+}
+
+void bm_gaussian_draw_antithetic(BmSparseFactor *factor, BmRng *rng, uint64_t *signs, bool only_tail,
+                                 double *x) {
+    size_t tail = bm_sparse_tail_size(factor), head = bm_sparse_dimension(factor) - tail;
+    draw_signed(rng, signs + (head + 63) / 64, x + head, tail);
+    BmRng own = head ? bm_rng_fork(rng) : *rng;
+    if (only_tail) {
+        bm_sparse_solve_tail_from_mean(factor, x, x);
+        return;
+    }
+    draw_signed(&own, signs, x, head);
     bm_sparse_solve_from_mean(factor, x, x);
 }

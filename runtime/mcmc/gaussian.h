@@ -12,7 +12,10 @@ void bm_gaussian_draw(BmSparseFactor *factor, BmRng *rng, double *x);
 
 /* A draw whose underlying normals mostly have the opposite signs to last time, and fresh sizes. In a chain of
  * these, means converge about 1.7 times as fast as with independent draws, and variances at worst 0.8 times.
- * `signs` is the chain's state: a bit for each element, rounded up to whole words, and random at first.
- * Valid only if no other step of the sampler reads or writes x, since all must have integrated it out. */
-void bm_gaussian_draw_antithetic(BmSparseFactor *factor, BmRng *rng, uint64_t *signs, double *x);
+ * `signs` is the chain's state: so many words, random at first.
+ * Valid only if no other step of the sampler reads or writes x, since all must have integrated it out.
+ * The elements of the factor's tail (sparse.h) come out the same if the rest are not drawn. */
+size_t bm_gaussian_sign_words(size_t dimension);
+void bm_gaussian_draw_antithetic(BmSparseFactor *factor, BmRng *rng, uint64_t *signs, bool only_tail,
+                                 double *x);
 #endif

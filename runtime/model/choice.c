@@ -266,15 +266,18 @@ static BmEntry *leader(BmChoice *choice) {
 }
 
 /* Whether it could do much better. Against a plan that mixes well, that must also be likely: going by the
- * density as written, of which a step's own costs a fraction, or by what that plan's kernels cost. */
+ * density as written, of which a step's own costs a fraction, or by what a sweep of that plan costs. */
 static bool is_promising(const BmModel *model, size_t candidate, const BmEntry *best) {
     static const double GREATEST_GAIN = 30, USUAL_GAIN = 3, GOOD_EFFICIENCY = 0.1;
     const BmCandidateInfo *infos = BM_IMAGE_RUN(model->image, BmCandidateInfo, model->image->candidates);
     double joint = bm_density_cost(model) / 100;
     if (best->remark || !best->modes.found.count || best->modes.found.items->efficiency < GOOD_EFFICIENCY)
         return MARGIN * joint * infos[candidate].least_cost / GREATEST_GAIN < best->cost;
-    double in_kernels = sweep_cost_of(best) * kernels_cost(best->model) / algorithms_cost(best->model);
-    double unit = fmin(joint, in_kernels / fmax(infos[best - model->choice->entries].least_cost, 1));
+    BmCandidateInfo own = infos[best - model->choice->entries];
+    /* A factor that may fill in costs what the data make it, and says nothing of a rival. */
+    double share =
+        own.likely_cost > own.least_cost ? kernels_cost(best->model) / algorithms_cost(best->model) : 1;
+    double unit = fmin(joint, share * sweep_cost_of(best) / fmax(own.least_cost, 1));
     return MARGIN * (unit * infos[candidate].likely_cost / USUAL_GAIN + KEEPING) < best->cost;
 }
 

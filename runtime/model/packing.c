@@ -21,6 +21,13 @@ BmPacking bm_packing(BmModelChain *chain, BmWords cells) {
     return packing;
 }
 
+double *bm_packed_cell(const BmPacking *packing, size_t place) {
+    const struct BmStretch *stretch = packing->stretches.items;
+    for (; place >= stretch->count; stretch++)
+        place -= stretch->count;
+    return stretch->values + place;
+}
+
 static inline void copy(double *to, const double *from, size_t count) {
     if (count == 1)
         *to = *from;

@@ -62,9 +62,11 @@ static void note_what_is_wanted(BmModelChain *chain, const bool *by_quantity) {
             *bm_values(chain->frame, model->arrays[i].wanted) = wanted[i];
     }
     for (BmStep *step = chain->steps; step < chain->steps + model->image->steps.count; step++) {
-        step->idle = chain->modes && !chain->modes->far_moves && step->info->flags & BM_STEP_UNREAD;
-        for (int32_t i = 0; i < step->info->shown.count; i++)
-            step->idle &= !wanted[BM_RUN(step, int32_t, step->info->shown)[i]];
+        if (!chain->modes || chain->modes->far_moves || !(step->info->flags & BM_STEP_UNREAD))
+            continue;
+        step->idle = !bm_any_wanted(step, step->info->shown, wanted);
+        if (step->type->spare && !chain->modes->symmetry)
+            step->type->spare(step, wanted);
     }
 }
 

@@ -25,6 +25,8 @@ typedef struct {
     void (*run)(BmStep *step, BmPhase phase, BmIteration *iteration);
     /* Begins warm-up again, from what has been learnt. */
     void (*retune)(BmStep *step);
+    /* With BM_STEP_UNREAD: from now on it need draw only what these arrays rest on. */
+    void (*spare)(BmStep *step, const bool *wanted);
     /* For checking: the log density that it samples, at the current values, up to a constant; and the
      * relative error of its gradient along a random direction. */
     double (*conditional)(BmStep *step);
@@ -84,6 +86,12 @@ static inline double bm_step_kernel(BmStep *step, int32_t kernel) {
 static inline const char *bm_step_title(const BmStep *step) {
     return bm_model_text(step->chain->model, step->info->title);
 }
+static inline bool bm_any_wanted(const BmStep *step, BmWords arrays, const bool *wanted) {
+    bool any = false;
+    for (int32_t i = 0; i < arrays.count; i++)
+        any |= wanted[BM_RUN(step, int32_t, arrays)[i]];
+    return any;
+}
 static inline bool bm_out_of_work(const BmHost *host) {
     return host->most_work > 0 && host->work > host->most_work;
 }
@@ -113,6 +121,7 @@ void bm_seek_cut_offs(BmModelChain *chain);
 void bm_packing_add(BmModelChain *chain, BmPacking *packing, BmMasked array);
 /* Of a run of BmMasked. */
 BmPacking bm_packing(BmModelChain *chain, BmWords cells);
+double *bm_packed_cell(const BmPacking *packing, size_t place);
 void bm_pack(const BmPacking *packing, double *vector);
 void bm_unpack(const BmPacking *packing, const double *vector);
 

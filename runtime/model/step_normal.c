@@ -20,6 +20,7 @@ typedef struct {
     bool has_factor, factored; /* One has been kept; and it succeeded. */
     uint64_t *signs;           /* For antithetic draws, where no other step reads the block. */
     size_t n_kept;
+    double **tail; /* If only the factor's tail is wanted: the cells of that. */
 } Normal;
 
 static bool plan(BmModelChain *chain, const BmStepInfo *info, BmStepPlan *result, BmError *error) {
@@ -33,8 +34,9 @@ static bool create(BmStep *step) {
     n->q = bm_quadratic_new(step, &((const BmNormalInfo *)step->payload)->quadratic);
     const BmSparseAnalysis *analysis = n->q.plan->analysis;
     if (step->info->flags & BM_STEP_ALONE && step->info->violations == BM_NONE) {
-        n->signs = bm_chain_state(chain, n->q.values.count / 64 + 1, sizeof *n->signs);
-        for (size_t word = 0; word <= n->q.values.count / 64; word++)
+        size_t words = bm_gaussian_sign_words(n->q.values.count);
+        n->signs = bm_chain_state(chain, words, sizeof *n->signs);
+        for (size_t word = 0; word < words; word++)
             n->signs[word] = bm_random_bits(&chain->rng);
     }
     if (!analysis)
@@ -106,6 +108,42 @@ static void keep(BmStep *step) {
         bm_quadratic_check(step, kept);
 }
 
+/* Those elements, by their places in the block. */
+static const int32_t *tail_places(const Normal *n) {
+    return bm_sparse_order(n->q.plan->analysis) + n->q.values.count - bm_sparse_tail_size(n->kept);
+}
+
+/* The coefficients that all groups share are eliminated last, and so can be drawn without the groups'
+ * effects.
+ */
+static void spare(BmStep *step, const bool *wanted) {
+    Normal *n = step->own;
+    if (!n->signs || !n->kept)
+        return;
+    BmArena *arena = step->chain->arena;
+    size_t count = n->q.values.count, size = bm_sparse_tail_size(n->kept), place = 0;
+    bool *in_tail = BM_ARRAY(arena, bool, count), enough = size < count;
+    for (size_t k = 0; k < size; k++)
+        in_tail[tail_places(n)[k]] = true;
+    BmPacking so_far = {0};
+    for (int32_t i = 0; i < n->q.info->cells.count; i++) {
+        bm_packing_add(step->chain, &so_far, BM_RUN(step, BmMasked, n->q.info->cells)[i]);
+        bool shown = bm_any_wanted(
+            step, BM_RUN(step, BmWords, ((const BmNormalInfo *)step->payload)->shown)[i], wanted);
+        for (; place < so_far.count; place++)
+            enough &= !shown || in_tail[place];
+    }
+    n->tail = enough ? BM_ARRAY(arena, double *, size) : NULL;
+    for (size_t k = 0; enough && k < size; k++)
+        n->tail[k] = bm_packed_cell(&n->q.values, tail_places(n)[k]);
+}
+
+static void store_tail(const Normal *n) {
+    const int32_t *places = tail_places(n);
+    for (size_t k = 0, size = bm_sparse_tail_size(n->kept); k < size; k++)
+        *n->tail[k] = n->q.moves[places[k]] + n->q.pilot[places[k]];
+}
+
 static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
     (void)iteration;
     const BmNormalInfo *info = step->payload;
@@ -127,11 +165,14 @@ static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
         return;
     }
     if (n->signs)
-        bm_gaussian_draw_antithetic(n->kept, step->chain->frame->rng, n->signs, n->q.moves);
+        bm_gaussian_draw_antithetic(n->kept, step->chain->frame->rng, n->signs, n->tail, n->q.moves);
     else
         bm_gaussian_draw(n->kept, step->chain->frame->rng, n->q.moves);
     step->chain->host.work += NORMAL_DRAW_COST * n->q.values.count + n->q.plan->cost.entries / 2;
-    bm_quadratic_store(&n->q);
+    if (n->tail)
+        store_tail(n);
+    else
+        bm_quadratic_store(&n->q);
     bm_step_kernel(step, info->commit);
 }
 
@@ -155,6 +196,7 @@ const BmStepType bm_normal_type = {.exact = true,
                                    .plan = plan,
                                    .create = create,
                                    .run = run,
+                                   .spare = spare,
                                    .conditional = conditional,
                                    .log_sum = log_sum,
                                    .expect = expect,

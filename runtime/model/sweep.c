@@ -72,9 +72,11 @@ bool bm_sweep(BmModelChain *chain, BmPhase phase, BmIteration *iteration) {
     BM_EACH_GROUP(step, chain) {
         bool backup = step->info->flags & BM_STEP_BACKUP;
         bool due = step->info->flags & BM_STEP_SELDOM && step->counts->sweeps++ % BM_SELDOM == 0;
-        if (!chain->host.failed && !step->idle && (!backup || helped || due)) {
+        bool forward = step->info->flags & BM_STEP_FORWARD;
+        /* Nobody sees the warm-up of a chain of the search. */
+        bool idle = step->idle || (forward && phase == BM_PHASE_WARMUP && !chain->modes);
+        if (!chain->host.failed && !idle && (!backup || helped || due)) {
             bm_run_group(step, phase, iteration);
-            bool forward = step->info->flags & BM_STEP_FORWARD;
             n_moves += !forward;
             only_blocks &= forward || (step->info->kind == BM_STEP_BLOCK && !step->before);
         }

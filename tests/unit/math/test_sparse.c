@@ -228,11 +228,11 @@ static void draws_have_the_marginal_variances_and_antithetic_ones_mix_faster(voi
     double *covariance = BM_ARRAY(c.arena, double, ((size_t)N * N)),
            *draws = BM_ARRAY(c.arena, double, ((size_t)N * COUNT));
     bm_cholesky_inverse(dense_factor(&c), covariance, N);
-    uint64_t signs[] = {bm_random_bits(&c.rng), bm_random_bits(&c.rng)};
+    uint64_t signs[] = {bm_random_bits(&c.rng), bm_random_bits(&c.rng), bm_random_bits(&c.rng)};
     for (int antithetic = 0; antithetic < 2; antithetic++) {
         for (size_t n = 0; n < COUNT; n++)
             if (antithetic)
-                bm_gaussian_draw_antithetic(gaussian, &c.rng, signs, draws + n * N);
+                bm_gaussian_draw_antithetic(gaussian, &c.rng, signs, false, draws + n * N);
             else
                 bm_gaussian_draw(gaussian, &c.rng, draws + n * N);
         for (size_t i = 0; i < N; i += 3)
