@@ -2,10 +2,13 @@
 
 #include "compiler/algebra/expand.h"
 #include "compiler/algebra/keys.h"
+#include "compiler/ir/cost.h"
 #include "compiler/ir/range.h"
 
 /* In rough operations: what is worth keeping in a table with a cell for each pass. */
 enum { WORTH_A_TABLE = 6, COSTLY = 20 };
+/* Fewer rows than this do not repay more statements; and the share of a row's cost that may be left. */
+static const double MANY_ROWS = 2000, MOST_STAYING = 0.8;
 
 typedef struct {
     Ir *ir;
@@ -117,14 +120,16 @@ typedef struct {
 } Reduced;
 typedef BM_LIST(Reduced) Reduceds;
 
-/* False unless every term of the value can be summed ahead, and that saves work. */
-static bool reduce(const Hoister *h, const Statement *s, Expr *value, Reduceds *reduced) {
-    Terms terms = expand_around_pilot(value, h->varying);
+static Keys keys_of_term(const Hoister *h, const Statement *s, const Term *term) {
+    return find_keys(exprs_join(s->loops, term->loops), EXPRS(term->statistic, s->target), h->varying);
+}
+
+/* False unless every term can be summed ahead, and that saves work. */
+static bool reduce_terms(const Hoister *h, const Statement *s, Terms terms, Reduceds *reduced) {
     double before = loops_hint(s->loops), after = 0, widest = 1;
     Reduceds found = *reduced;
     BM_EACH(term, terms) {
-        Exprs domain = exprs_join(s->loops, term->loops);
-        Keys keys = find_keys(domain, EXPRS(term->statistic, s->target), h->varying);
+        Keys keys = keys_of_term(h, s, term);
         size_t plates_kept = 0;
         BM_EACH(index, s->loops)
             plates_kept += exprs_have(keys.keys, *index);
@@ -139,6 +144,33 @@ static bool reduce(const Hoister *h, const Statement *s, Expr *value, Reduceds *
         return false;
     *reduced = found;
     return true;
+}
+
+static bool reduce(const Hoister *h, const Statement *s, Expr *value, Reduceds *reduced) {
+    return reduce_terms(h, s, expand_around_pilot(value, h->varying), reduced);
+}
+
+/* Where two sets of effects cross, a table of their products would outgrow the rows. Such terms stay in the
+ * loop, as `rest`, and the others may still leave it. */
+static bool reduce_but_crossings(const Hoister *h, const Statement *s, Terms terms, Reduceds *reduced,
+                                 Expr **rest) {
+    double rows = loops_hint(s->loops), cells = 0;
+    Terms leaving = {0};
+    Expr *staying = ex_number(h->ir, 0);
+    BM_EACH(term, terms) {
+        double size = loops_hint(keys_of_term(h, s, term).loops);
+        if (size > rows && !term->loops.count && !term->coefficient->indices.count) {
+            staying = ex_add(staying, ex_weight(term_coefficient(*term), term->statistic));
+        } else {
+            BM_PUSH(h->ir->arena, leaving, *term);
+            cells += size;
+        }
+    }
+    bool pays = rows >= MANY_ROWS && cells < rows &&
+                expr_cost(staying) < MOST_STAYING * expr_cost(s->value) &&
+                reduce_terms(h, s, leaving, reduced);
+    *rest = pays ? staying : *rest;
+    return pays;
 }
 
 static Expr *summed_coefficient(Hoister *h, const Statement *s, Reduced reduced) {
@@ -177,7 +209,8 @@ static bool is_computed_anyway(const Hoister *h, const Statement *s, Exprs parts
 static void hoist_sum(Hoister *h, Statement s, Program *out) {
     Reduceds reduced = {0};
     Expr *rest = ex_number(h->ir, 0);
-    if (!reduce(h, &s, s.value, &reduced)) {
+    Terms terms = expand_around_pilot(s.value, h->varying);
+    if (!reduce_terms(h, &s, terms, &reduced) && !reduce_but_crossings(h, &s, terms, &reduced, &rest)) {
         Exprs parts = additive_parts(s.value, h->varying);
         BM_EACH(part, parts)
             if (parts.count == 1 || is_computed_anyway(h, &s, parts, *part) ||

@@ -82,6 +82,7 @@ LLVMBasicBlockRef begin_if(Emitter *em, LLVMValueRef condition, LLVMBasicBlockRe
 typedef struct {
     Expr *index, *lower, *upper;
     bool vector, backward;
+    bool only_scatters; /* As loop_only_scatters says. */
     void (*prepare)(Emitter *em, const void *context);
     void (*body)(Emitter *em, const void *context);
     const void *context;

@@ -144,6 +144,7 @@ void emit_nest_loop(Emitter *em, const Nest *nest, const LLVMValueRef *part) {
                  .upper = nest->expr->upper,
                  .vector = nest->vector,
                  .backward = nest->backward,
+                 .only_scatters = !em->quick && loop_only_scatters(nest),
                  .prepare = prepare_loop,
                  .body = emit_children,
                  .context = nest,

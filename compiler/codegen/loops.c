@@ -8,6 +8,8 @@
 enum { LONG_VECTOR_LOOP = 200, LARGEST_COPY = 40 };
 /* Passes whose gathered and scattered values wait on the stack. */
 enum { STRIP_LENGTH = 32 * BM_LANES };
+/* Places in a strip from which passes are taken in turn, and the length of one where nothing waits. */
+enum { STREAMS = 8, SCALAR_STRIP = 120 * STREAMS };
 
 LLVMBasicBlockRef new_block(Emitter *em) {
     return LLVMAppendBasicBlockInContext(em->context, em->function, "");
@@ -137,23 +139,35 @@ static void scatter_pass(Emitter *em, const void *context) {
     }
 }
 
-/* Rows are often sorted by group, and then each addition would wait for the one before. So a long loop of
- * additions takes them from all over the strip in turn. */
+static bool is_long(const Loop *loop) {
+    return size_hint(loop->upper) - size_hint(loop->lower) >= LONG_VECTOR_LOOP;
+}
+
+/* Rows are often sorted by group, and then each addition would wait for the one before. So the passes are
+ * taken from all over a strip in turn. */
+static void emit_interleaved(Emitter *em, Loop pass, LLVMValueRef lower, LLVMValueRef upper, int64_t length) {
+    int64_t apart = length / STREAMS;
+    pass.skip = apart - 1;
+    LLVMValueRef last_first = earlier(em, plus(em, lower, apart - 1), upper), first = begin_loop(em, lower);
+    emit_passes(em, &pass, first, upper, false);
+    end_loop(em, first, 1, last_first);
+}
+
 static void emit_scatters(Emitter *em, const Strip *strip, LLVMValueRef last) {
-    enum { APART = STRIP_LENGTH / 8 };
     Loop pass = {strip->loop->index, .body = scatter_pass, .context = strip};
-    bool interleaves = size_hint(strip->loop->upper) - size_hint(strip->loop->lower) >= LONG_VECTOR_LOOP;
+    bool interleaves = is_long(strip->loop);
     BM_EACH(scatter, strip->loop->work.scatters)
         interleaves &= (*scatter)->statement.kind == STATEMENT_ADD;
-    if (!interleaves) {
+    if (interleaves)
+        emit_interleaved(em, pass, strip->first, last, STRIP_LENGTH);
+    else
         emit_passes(em, &pass, strip->first, last, false);
-        return;
-    }
-    pass.skip = APART - 1;
-    LLVMValueRef last_first = earlier(em, plus(em, strip->first, APART - 1), last),
-                 first = begin_loop(em, strip->first);
-    emit_passes(em, &pass, first, last, false);
-    end_loop(em, first, 1, last_first);
+}
+
+static void emit_scalar_strips(Emitter *em, const Loop *loop, LLVMValueRef lower, LLVMValueRef upper) {
+    LLVMValueRef first = begin_loop(em, lower);
+    emit_interleaved(em, *loop, first, earlier(em, plus(em, first, SCALAR_STRIP - 1), upper), SCALAR_STRIP);
+    end_loop(em, first, SCALAR_STRIP, upper);
 }
 
 static LLVMValueRef *strip_arrays(Emitter *em, size_t count) {
@@ -185,8 +199,7 @@ static void emit_vector_passes(Emitter *em, const Loop *loop, LLVMValueRef lower
         emit_strips(em, loop, lower, upper);
         return;
     }
-    if (size_hint(loop->upper) - size_hint(loop->lower) < LONG_VECTOR_LOOP ||
-        loop->work.operations > LARGEST_COPY) {
+    if (!is_long(loop) || loop->work.operations > LARGEST_COPY) {
         emit_passes(em, loop, lower, upper, true);
         return;
     }
@@ -212,6 +225,8 @@ void emit_loop(Emitter *em, const Loop *loop) {
         emit_vector_passes(em, loop, lower, upper);
     else if (loop->backward)
         emit_passes(em, loop, upper, lower, false);
+    else if (loop->only_scatters && is_long(loop))
+        emit_scalar_strips(em, loop, lower, upper);
     else
         emit_passes(em, loop, lower, upper, false);
     forget_since(em, mark);

@@ -194,6 +194,17 @@ LaneWork loop_work(const Nest *loop) {
     return search.found;
 }
 
+bool loop_only_scatters(const Nest *loop) {
+    bool scatters = false;
+    BM_EACH(child, loop->children) {
+        const Statement *s = &(*child)->statement;
+        if (loop->ordered || (*child)->kind != NEST_STATEMENT || s->kind != STATEMENT_ADD)
+            return false;
+        scatters |= s->target->buffers.count > 1 && can_scatter_afterwards(loop, *child);
+    }
+    return scatters;
+}
+
 LaneWork reduction_work(Expr *reduction) {
     Search search = {.index = reduction->args[3]};
     find_gathers(&search, reduction->args[0]);

@@ -25,5 +25,7 @@ typedef struct {
     double operations;
 } LaneWork;
 LaneWork loop_work(const Nest *loop);
+/* Whether it only adds, and at times to cells that the data choose. */
+bool loop_only_scatters(const Nest *loop);
 LaneWork reduction_work(Expr *reduction);
 #endif

@@ -8,8 +8,9 @@
 
 /* Passes of one statement from which a kernel that runs only a few times is worth optimising. */
 enum { MANY_PASSES = 20000 };
-/* In operations, a tenth of what keeping one draw costs; and in nodes. */
-enum { CHEAP_KERNEL = 200, LARGE_KERNEL = 1000 };
+/* In operations: a tenth of what keeping one draw costs, and what repays optimising in any run. Then in
+ * nodes. */
+enum { CHEAP_KERNEL = 200, DEAR_KERNEL = 4000, LARGE_KERNEL = 1000 };
 
 static bool covers(const Statement *s) {
     const Buffer *buffer = s->target->buffer;
@@ -113,7 +114,8 @@ static void find_minor_kernels(Planner *p) {
     }
     for (size_t k = 0; k < kernels.count; k++) {
         Kernel *kernel = &kernels.items[k];
-        bool cheap = kernel->once_a_sweep && costs[k].hint < fmax(CHEAP_KERNEL, dearest / 4);
+        bool cheap =
+            kernel->once_a_sweep && costs[k].hint < fmax(CHEAP_KERNEL, fmin(dearest / 4, DEAR_KERNEL));
         bool sprawls = costs[k].nodes > LARGE_KERNEL && costs[k].hint < 2 * (double)costs[k].nodes;
         kernel->minor = kernel->hot && (cheap || sprawls);
     }

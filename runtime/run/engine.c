@@ -16,8 +16,6 @@ enum {
     MOST_STORED_VALUES = 1 << 22, /* About 80 MB of text. */
 };
 static const double MOST_ITERATIONS = 1e15;
-/* In operations: several times what the diagnostics take for one value. */
-static const double CHECKING = 300;
 /* A plan is changed if an effective draw costs this many times what its trial showed, and the run would take
  * this many operations or else fail. */
 static const double DISAPPOINTMENT = 3, PATIENCE = 24, WORTH_CHANGING = 2e8;
@@ -111,10 +109,8 @@ static size_t next_target(const BmRun *run) {
     if (run->settings.draws)
         return run->settings.draws * run->stride;
     size_t first = run->schedule.first_draws, target = run->target ? 2 * run->target : first;
-    /* 1, 1.5, 2, 3, 4, 6, ... times the first, where a check costs little beside the draws that it may save.
-     */
-    if (run->target && run->schedule.sweep_cost > CHECKING * run->posterior.selection.kept.width &&
-        first % 2 == 0)
+    /* 1, 1.5, 2, 3, 4, 6, ... times the first. */
+    if (run->target && first % 2 == 0)
         target = run->target % (3 * first / 2) ? 3 * run->target / 2 : 4 * run->target / 3;
     return target < run->options.max_draws ? target : run->options.max_draws;
 }
