@@ -37,6 +37,10 @@ static Kind kind_of(const Expr *e) {
     }
 }
 
+static double slowness_of(const Expr *e) {
+    return e->op == OP_CALL ? fmax(e->function->slowness, 1) : 1;
+}
+
 /* What uses no index is computed once, outside all loops, and counts for nothing inside them. */
 static double cost_once(Expr *e, ExprMap *seen, bool in_loop) {
     if (expr_map_get(seen, e) || (in_loop && !e->indices.count) || e->op == OP_MATRIX)
@@ -46,7 +50,7 @@ static double cost_once(Expr *e, ExprMap *seen, bool in_loop) {
         double trips = fmax(size_hint(e->args[2]) - size_hint(e->args[1]) + 1, 1);
         return trips * (ALONE[ARITHMETIC] + cost_once(e->args[0], seen, true));
     }
-    double cost = ALONE[kind_of(e)];
+    double cost = ALONE[kind_of(e)] * slowness_of(e);
     for (size_t i = 0; i < e->count; i++)
         cost += cost_once(e->args[i], seen, in_loop);
     return cost;
@@ -123,8 +127,8 @@ static Level open_level(Level *outer, Expr *index, bool vector) {
         .outer = outer, .index = index, .lane = vector ? index : outer->lane, .recurs = outer->recurs};
 }
 
-static void charge(Counter *c, Level *level, Kind kind, bool varies) {
-    double cost = varies ? LANE[kind] : SCALAR[kind] / (level->lane ? BM_LANES : 1);
+static void charge(Counter *c, Level *level, Kind kind, bool varies, double slowness) {
+    double cost = slowness * (varies ? LANE[kind] : SCALAR[kind] / (level->lane ? BM_LANES : 1));
     if (kind <= GATHER && !c->optimised)
         cost *= UNOPTIMISED;
     if (kind <= EXPONENTIAL && level->recurs && !level->lane)
@@ -159,12 +163,12 @@ static void count_expr(Counter *c, Level *level, Expr *e) {
         Level inner =
             open_level(level, index, c->style == STYLE_VECTOR && !level->lane && reduction_has_lanes(e));
         /* Each pass waits for the last one's sum. */
-        charge(c, &inner, inner.lane ? STORE : GATHER, inner.lane);
+        charge(c, &inner, inner.lane ? STORE : GATHER, inner.lane, 1);
         count_expr(c, &inner, body);
         close_level(c, &inner);
         return;
     }
-    charge(c, level, kind_in(level, e), varies_in(level, e));
+    charge(c, level, kind_in(level, e), varies_in(level, e), slowness_of(e));
     if (e->op == OP_SOFTPLUS || e->op == OP_LOGISTIC)
         count_expr(c, level, ex_small_exp(e->args[0]));
     for (size_t i = 0; i < e->count; i++)
@@ -182,7 +186,7 @@ static void count_statement(Counter *c, Level *level, const Statement *s) {
     } else if (s->value) {
         count_expr(c, level, s->value);
         bool scatters = kind_in(level, s->target) == GATHER;
-        charge(c, level, scatters ? GATHER : STORE, level->lane);
+        charge(c, level, scatters ? GATHER : STORE, level->lane, 1);
         if (scatters && s->kind != STATEMENT_STORE)
             level->cost += SCALAR[GATHER];
     }

@@ -1,4 +1,4 @@
-/* counts.c: draws of counts. GSL does the work, after exact reductions that bring huge parameters
+/* counts.c: draws of counts. GSL does most of the work, after exact reductions that bring huge parameters
  * into the range of its unsigned integers. */
 #include <gsl/gsl_randist.h>
 #include <math.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "runtime/math/random.h"
+#include "runtime/math/special.h"
 
 static const double largest_for_gsl = 1e8;
 
@@ -49,6 +50,20 @@ double bm_random_binomial(BmRng *rng, double n, double p) {
     return count + gsl_ran_binomial(&(gsl_rng){&generator_type, rng}, p, (unsigned)n);
 }
 
+/* Transformed rejection with a squeeze (Hörmann, 1993), for a rate of 10 or more. */
+static double poisson_by_rejection(BmRng *rng, double rate) {
+    double b = 0.931 + 2.53 * sqrt(rate), a = -0.059 + 0.02483 * b;
+    for (;;) {
+        double u = bm_random_uniform(rng) - 0.5, v = bm_random_uniform(rng), from_edge = 0.5 - fabs(u);
+        double k = floor((2 * a / from_edge + b) * u + rate + 0.43);
+        if (from_edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2))
+            return k;
+        double hat = (1.1239 + 1.1328 / (b - 3.4)) / (a / (from_edge * from_edge) + b);
+        if (k >= 0 && log(v * hat) <= k * log(rate) - rate - bm_lgamma(k + 1))
+            return k;
+    }
+}
+
 double bm_random_poisson(BmRng *rng, double rate) {
     if (!(rate >= 0 && rate < INFINITY))
         return NAN;
@@ -61,7 +76,8 @@ double bm_random_poisson(BmRng *rng, double rate) {
         count += events;
         rate -= time;
     }
-    return count + gsl_ran_poisson(&(gsl_rng){&generator_type, rng}, rate);
+    return count + (rate >= 10 ? poisson_by_rejection(rng, rate)
+                               : gsl_ran_poisson(&(gsl_rng){&generator_type, rng}, rate));
 }
 
 /* Each item is picked with the chance that gives `draws` on average. A surplus is then thinned, or a

@@ -16,6 +16,7 @@ typedef struct {
     bool random; /* Takes a BmRng * first. */
     bool whole;  /* The result is a whole number. */
     double lowest, highest;
+    double slowness; /* Roughly by what factor it takes longer than lgamma. 0 stands for 1. */
     /* If not NULL, the same unary function applied in place to BM_LANES doubles aligned to 64 bytes.
      * Lanes may hold anything, and do not affect each other. */
     const char *lanes_symbol;
