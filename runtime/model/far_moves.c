@@ -5,8 +5,16 @@
 #include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
+#include <string.h>
 
-enum { BINS = 32, MOST_CENTRES = 8, MOST_TESTS = 3000, TYPICAL_POINTS = 16, MOST_TRIES = 12 };
+enum {
+    BINS = 32,
+    MOST_CENTRES = 8,
+    MOST_TESTS = 3000,
+    TYPICAL_POINTS = 16,
+    MOST_TRIES = 12,
+    RETURN_SWEEPS = 4
+};
 /* A proposal draws one of these, as the chance that each unknown is taken widely. */
 static const double WIDENESS[] = {0.1, 0.7};
 /* In operations: for the tests, for one term of the proposal's density, and for each sweep beside its own. */
@@ -14,6 +22,8 @@ static const double TEST_BUDGET = 2e6, TERM_COST = 12, SWEEP_BUDGET = 2000;
 /* Chances in a sweep: of leaving a lone mode, for the moves to be made; and of passing between modes. */
 static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
 static const double HEADROOM = 1.5; /* Over the peak that a normal mode would have. */
+static const double LEAST_FOLLOWED =
+    0.003; /* Of the acceptance of a test, for the plan to be tried from there. */
 static const double LOWEST_LOG = -690;
 
 /* Points are in the monitors' scales, and a count is spread evenly over [n, n + 1). */
@@ -192,12 +202,25 @@ typedef struct {
     const double *higher; /* A state outside the modes, and above the greatest; or NULL. */
 } Findings;
 
+/* Marks the modes that the plan's own steps reach within a few sweeps of where `from` stands. The steps are
+ * reversible, so they then come to that place as often as they should: it is a tail, and no shelf. */
+static void find_returns(const BmModes *modes, BmModelChain *heir, const BmModelChain *from, bool *returns) {
+    memset(returns, 0, modes->found.count * sizeof *returns);
+    if (!heir || heir->host.failed || bm_out_of_work(&heir->host))
+        return;
+    bm_state_enter(heir, bm_state_of(heir->arena, from));
+    for (size_t n = 0; n < RETURN_SWEEPS && bm_sweep(heir, BM_PHASE_SAMPLE, &(BmIteration){0}); n++)
+        for (size_t k = 0; k < modes->found.count; k++)
+            returns[k] |= bm_mode_holds(modes, &modes->found.items[k], heir);
+}
+
 /* Also sets the number of tries. */
-static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain) {
+static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain, BmModelChain *heir) {
     size_t n_modes = modes->found.count, tests = 0;
     Findings f = {BM_ARRAY(chain->arena, double, n_modes),
                   .passages = BM_ARRAY(chain->arena, double, n_modes)};
     Level *levels = BM_ARRAY(chain->arena, Level, n_modes);
+    bool *returns = BM_ARRAY(chain->arena, bool, n_modes);
     double x[BM_FEW_MONITORS];
     for (size_t k = 0; k < n_modes; k++)
         levels[k] = level_of(far, chain, &modes->found.items[k]);
@@ -205,11 +228,16 @@ static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain)
     for (; tests < MOST_TESTS && chain->host.work - before < TEST_BUDGET; tests++) {
         propose(far, &chain->rng, x);
         double joint = go_to(far, chain, x), weight = log_weight(far, chain, x, joint);
-        bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain);
+        bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain), followed = false;
         for (size_t k = 0; k < n_modes && isfinite(weight); k++) {
             bool held = bm_mode_holds(modes, &modes->found.items[k], chain);
             double acceptance = exp(fmin(weight - levels[k].weight, 0));
-            f.escapes[k] += !held || height_at(far, x, joint) > levels[k].ceiling ? acceptance : 0;
+            if (!held && acceptance > LEAST_FOLLOWED && !followed) {
+                find_returns(modes, heir, chain, returns);
+                followed = true;
+            }
+            bool stays_away = !held && !(followed && returns[k]);
+            f.escapes[k] += stays_away || height_at(far, x, joint) > levels[k].ceiling ? acceptance : 0;
             f.passages[k] += !held && in_a_mode ? acceptance : 0;
         }
         if (!in_a_mode && joint > highest) {
@@ -249,14 +277,19 @@ const double *bm_far_moves_fit(BmModes *modes) {
     modes->passage = 0;
     if (usable) {
         bm_chain_run(chain, BM_MODEL_START);
-        f = test(far, modes, chain);
-        modes->work += chain->host.work;
-        modes->far_moves = gsl_stats_max(f.escapes, 1, n_modes) > LEAST_ESCAPE ? far : NULL;
+        BmModelChain *heir = bm_modes_heir(modes, 0);
+        if (heir)
+            heir->host.most_work = 2 * TEST_BUDGET;
+        f = test(far, modes, chain, heir);
+        modes->work += chain->host.work + (heir ? heir->host.work : 0);
+        bm_chain_release(heir);
         /* The hardest to leave may be so because the others are slight. */
         gsl_sort(f.passages, 1, n_modes);
         modes->passage =
             n_modes > 1 && !modes->connected && f.passages[1] > LEAST_PASSAGE ? f.passages[1] : 0;
         modes->connected |= modes->passage > 0;
+        modes->far_moves =
+            modes->passage > 0 || gsl_stats_max(f.escapes, 1, n_modes) > LEAST_ESCAPE ? far : NULL;
     }
     bm_chain_release(chain);
     return f.higher;

@@ -8,7 +8,7 @@ static const double REACH = 4.5;
 /* In operations: making a chain, beside the pages of its memory. */
 static const double CHAIN_COST = 1e5;
 static const double HIGHER_ALLOWANCE = 10;
-#define RETRY_STREAM (2 * BM_SEARCH_STREAM)
+#define HEIR_STREAM (2 * BM_SEARCH_STREAM)
 
 BmModes bm_modes_new(BmArena *arena, BmModel *model, uint64_t seed) {
     return (BmModes){arena, model, seed, .monitors = bm_choose_monitors(arena, model)};
@@ -277,18 +277,26 @@ void bm_modes_explore(BmModes *modes, const double *start, double most_work) {
         bm_modes_abandon(modes);
 }
 
-void bm_modes_retry(BmModes *modes, size_t draws) {
-    BmTrial *mode = modes->found.items;
-    BmModelChain *chain =
-        bm_chain_allocate(modes->model, modes->seed, RETRY_STREAM, BM_TRIAL_WARMUP, &(BmError){0});
-    if (chain && bm_chain_create_steps(chain, &(BmError){0})) {
-        bm_chain_run(chain, BM_MODEL_START);
-        bm_trial_bequeath(mode, chain);
-        bm_state_enter(chain, mode->starts.items[mode->starts.count - 1]);
-        chain->host.most_work = 3 * (BM_TRIAL_WARMUP + draws) * mode->sweep_cost;
-        bm_trial_repeat(chain, modes->monitors, draws, mode);
-        modes->work += chain->host.work;
+BmModelChain *bm_modes_heir(const BmModes *modes, size_t warmup) {
+    const BmTrial *mode = modes->found.items;
+    BmModelChain *chain = bm_chain_allocate(modes->model, modes->seed, HEIR_STREAM, warmup, &(BmError){0});
+    if (!chain || !bm_chain_create_steps(chain, &(BmError){0})) {
+        bm_chain_release(chain);
+        return NULL;
     }
+    bm_chain_run(chain, BM_MODEL_START);
+    bm_trial_bequeath(mode, chain);
+    bm_state_enter(chain, mode->starts.items[mode->starts.count - 1]);
+    return chain;
+}
+
+void bm_modes_retry(BmModes *modes, size_t draws) {
+    BmModelChain *chain = bm_modes_heir(modes, BM_TRIAL_WARMUP);
+    if (!chain)
+        return;
+    chain->host.most_work = 3 * (double)(BM_TRIAL_WARMUP + draws) * modes->found.items->sweep_cost;
+    bm_trial_repeat(chain, modes->monitors, draws, modes->found.items);
+    modes->work += chain->host.work;
     bm_chain_release(chain);
 }
 

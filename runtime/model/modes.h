@@ -51,6 +51,8 @@ void bm_modes_explore(BmModes *modes, const double *start, double most_work);
 /* Goes on with the unfinished chain, or releases it. */
 void bm_modes_resume(BmModes *modes, double most_work);
 void bm_modes_abandon(BmModes *modes);
+/* A chain in the first mode that has taken over from its trial, or NULL. The caller releases it. */
+BmModelChain *bm_modes_heir(const BmModes *modes, size_t warmup);
 /* Measures again how the chain of the first mode mixes, over so many draws. */
 void bm_modes_retry(BmModes *modes, size_t draws);
 /* Whether the model has few unknowns, and a sweep costs little. */
