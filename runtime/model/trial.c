@@ -104,24 +104,24 @@ void bm_state_enter(BmModelChain *chain, const double *state) {
 }
 
 /* The least of many short estimates is far too low, so the cells of an array share one autocorrelation time,
- * the root of their mean square. */
+ * a mean that leans towards the longest. */
 typedef struct {
     int32_t array;
-    double squares, cells;
+    double fourth_powers, cells;
     double longest; /* Of any array so far. */
 } Times;
 
 static void close_array(Times *times) {
     if (times->cells > 0)
-        times->longest = fmax(times->longest, sqrt(times->squares / times->cells));
-    times->squares = times->cells = 0;
+        times->longest = fmax(times->longest, pow(times->fourth_powers / times->cells, 0.25));
+    times->fourth_powers = times->cells = 0;
 }
 
 static void add_time(Times *times, const BmMonitor *monitor, double time) {
     if (monitor->array != times->array)
         close_array(times);
     times->array = monitor->array;
-    times->squares += time * time;
+    times->fourth_powers += gsl_pow_4(time);
     times->cells++;
 }
 
