@@ -132,6 +132,9 @@ static Expr *simplify_add(Expr *a, Expr *b) {
         return ex_plus(a->args[0], a->args[1]->number + b->number);
     if (b->op == OP_NEGATE)
         return ex_sub(a, b->args[0]);
+    for (size_t i = 1; i <= 2 && a->op == OP_SELECT && b->op == OP_SELECT && a->args[0] == b->args[0]; i++)
+        if (expr_is(a->args[i], 0) && expr_is(b->args[3 - i], 0))
+            return ex_select(a->args[0], ex_add(a->args[1], b->args[1]), ex_add(a->args[2], b->args[2]));
     if (b->op == OP_SUBTRACT && b->args[1] == a)
         return b->args[0];
     return a->op == OP_SUBTRACT && a->args[1] == b ? a->args[0] : NULL;

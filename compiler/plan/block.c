@@ -176,7 +176,11 @@ void emit_block(Planner *p, const Move *move) {
     bool only_nuts = gradient.count && !marginal.tables.count &&
                      (method == BM_METHOD_NUTS || unknowns_size(move->targets) > 2 * FITTED_DIMENSION);
     BmBlockInfo info = {.coordinates = image_coordinates(p, step, &c, method, prepare.program)};
-    info.density = image_kernel(p, step, "density", only_nuts ? (Program){0} : density, true);
+    if (only_nuts)
+        density = (Program){0};
+    else if (!move->sums.count)
+        density = stage_exponentials(p->ir, materialise(p->ir, density, false));
+    info.density = image_kernel(p, step, "density", density, true);
     info.violations = image_kernel(p, step, "violations", violations, true);
     info.gradient = image_kernel(p, step, "gradient", gradient, true);
     IMAGE_PAYLOAD(p, step, info);
