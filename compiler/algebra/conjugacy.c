@@ -75,9 +75,9 @@ static Statistic classify(Term term, IdSet own, IdSet varying) {
         s.cell = expr_args(e);
     } else if (s.power != 1) {
         s.kind = STATISTIC_OTHER;
-    } else if (e->op == OP_LOG && is_cell_of(a, own, varying)) {
+    } else if (e->op == OP_LOG && is_cell_of(expr_unfloored(a), own, varying)) {
         s.kind = STATISTIC_LOG;
-        s.cell = expr_args(a);
+        s.cell = expr_args(expr_unfloored(a));
     } else if (e->op == OP_LOG1P && a->op == OP_NEGATE && is_cell_of(a->args[0], own, varying)) {
         s.kind = STATISTIC_LOG_REST;
         s.cell = expr_args(a->args[0]);

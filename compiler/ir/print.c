@@ -1,5 +1,7 @@
 #include "compiler/ir/print.h"
 
+#include "compiler/ir/range.h"
+
 #include "compiler/ir/system.h"
 
 #include <math.h>
@@ -107,6 +109,7 @@ static const char *operator_text(Printer *p, Expr *e, Level *level) {
 }
 
 static const char *node_text(Printer *p, Expr *e, Level *level) {
+    e = expr_unfloored(e);
     switch (e->op) {
     case OP_CONSTANT:
         *level = e->number < 0 ? LEVEL_SIGN : LEVEL_ATOM;

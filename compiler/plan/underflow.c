@@ -27,9 +27,7 @@ static bool note_delicate(Expr *e, void *context) {
 static Expr *floor_rule(Rewrite *r, Expr *e) {
     if (e->op != OP_LOAD)
         return NULL;
-    return id_set_has(*(IdSet *)r->context, e->buffer->id)
-               ? ex_binary(OP_MAX, e, ex_number(e->ir, BARELY_POSITIVE))
-               : e;
+    return id_set_has(*(IdSet *)r->context, e->buffer->id) ? ex_floored(e) : e;
 }
 
 static Expr *logarithm_rule(Rewrite *r, Expr *e) {

@@ -82,7 +82,7 @@ static BmModel *open_first(BmCompiledModel compiled, BmInputs *inputs, BmStrings
 
 BmModel *bm_model_load(BmCompiledModel compiled, BmInputs *inputs, BmStrings init_paths, BmError *error) {
     BmModel *model = open_first(compiled, inputs, init_paths, error);
-    if (!model || bm_run_pilot(model, error))
+    if (!model || bm_run_pilot(model, NULL, error))
         return model;
     /* The simplest candidates come last, and their steps are the best at mending an impossible start. */
     BmModel *rival = NULL;
@@ -179,13 +179,21 @@ static void visit_known_modes(const BmChoice *choice, BmEntry *entry, size_t mos
             bm_modes_explore(&entry->modes, other->modes.found.items[k].starts.items[0], most_work);
 }
 
+/* One that some trial has drawn, or NULL. */
+static const double *known_state(const BmChoice *choice) {
+    for (size_t k = 0; choice && k < BM_MOST_CANDIDATES; k++)
+        if (choice->entries[k].modes.found.count)
+            return choice->entries[k].modes.found.items->starts.items[0];
+    return NULL;
+}
+
 BmModel *bm_load_rival(const BmModel *model, size_t candidate, double allowance, BmError *error) {
     BmModel *rival = open_rival(model, candidate, allowance, error);
     if (!rival)
         return NULL;
     if (allowance > 0 && algorithms_cost(rival) * (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS) > allowance)
         bm_error_set(error, "one sweep would cost too much");
-    else if (bm_run_pilot(rival, error))
+    else if (bm_run_pilot(rival, known_state(model->choice), error))
         return rival;
     bm_model_close(rival);
     return NULL;

@@ -180,8 +180,8 @@ static inline bool bm_is_reported(const BmModel *model, int32_t array) {
 
 /* pilot.c */
 bool bm_plan_steps(BmModel *model, BmError *error);
-/* Fills the hoisted tables, by way of a short chain with a fixed seed. */
-bool bm_run_pilot(BmModel *model, BmError *error);
+/* Fills the hoisted tables, by way of a short chain with a fixed seed. `start` is a state, or NULL. */
+bool bm_run_pilot(BmModel *model, const double *start, BmError *error);
 
 /* improper.c: fails if the density does not fall far out along unknowns whose priors are improper. */
 bool bm_check_tails(BmModelChain *chain, BmError *error);

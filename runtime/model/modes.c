@@ -230,7 +230,9 @@ void bm_modes_resume(BmModes *modes, double most_work) {
     chain->host.work = 0;
     chain->host.most_work = modes->allowance = most_work;
     BmTrial trial;
+    bm_rest_forward_step(chain, true);
     bool warm = finds_new_ground(modes, chain);
+    bm_rest_forward_step(chain, false);
     if (warm && is_above_the_peaks(modes, chain))
         chain->host.most_work = 2 * HIGHER_ALLOWANCE * most_work;
     bool sampled = warm && bm_trial_sample(modes->arena, chain, modes->monitors, modes->sweep_cost, &trial);
@@ -255,8 +257,7 @@ static bool start_chain(BmModes *modes, BmModelChain *chain, size_t number, cons
         bm_trial_bequeath(modes->found.items, chain);
     if (!start)
         return bm_chain_start_widely(chain, number, chain->inherited || modes->near, &modes->error);
-    bm_chain_run(chain, BM_MODEL_START);
-    bm_state_enter(chain, start);
+    bm_chain_start_at(chain, start);
     return true;
 }
 

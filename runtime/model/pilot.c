@@ -1,6 +1,6 @@
 /* The pilot: a short chain with a fixed seed, around whose last point sums of squares are expanded. */
 #include "runtime/base/memory.h"
-#include "runtime/model/step.h"
+#include "runtime/model/trial.h"
 
 #include <math.h>
 
@@ -95,12 +95,14 @@ bool bm_plan_steps(BmModel *model, BmError *error) {
     return ok;
 }
 
-bool bm_run_pilot(BmModel *model, BmError *error) {
+bool bm_run_pilot(BmModel *model, const double *start, BmError *error) {
     BmModelChain *chain = bm_chain_allocate(model, PILOT_SEED, 0, PILOT_SWEEPS, error);
     if (chain)
         chain->host.most_work = model->most_pilot_work;
     bool ok = chain && bm_chain_create_steps(chain, error) && fits_in_memory(chain, error);
-    model->no_start = ok && !bm_chain_find_start(chain, 1, true, error);
+    if (ok && start)
+        bm_chain_start_at(chain, start);
+    model->no_start = ok && !start && !bm_chain_find_start(chain, 1, true, error);
     ok = ok && !model->no_start;
     model->remote_start = ok && bm_chain_is_remote(chain);
     ok = ok && bm_check_tails(chain, error);

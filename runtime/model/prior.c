@@ -19,25 +19,16 @@ enum { RECORDS = 1000, CELLS_WATCHED = 16, LEAST_ESS = 100, WIDEST_SPACING = 102
 /* Between draws. Their correlation is then about exp(-2 times this). */
 static const double AUTOCORRELATION_TIMES = 2.5;
 
-static BmStep *forward_step(const BmModelChain *chain) {
-    size_t count = chain->model->image->steps.count;
-    BmStep *last = count ? &chain->steps[count - 1] : NULL;
-    return last && last->info->flags & BM_STEP_FORWARD ? last : NULL;
-}
-
 static bool has_markov_chain(const BmModelChain *chain) {
-    return chain->model->image->steps.count > (forward_step(chain) ? 1 : 0);
+    return chain->model->image->steps.count > (bm_forward_step(chain) ? 1 : 0);
 }
 
 /* Sweeps without the forward draws, which no other step reads. */
 static bool advance(BmModelChain *chain, BmPhase phase, size_t sweeps) {
-    BmStep *forward = forward_step(chain);
-    if (forward)
-        forward->idle = true;
+    bm_rest_forward_step(chain, true);
     for (size_t sweep = 0; sweep < sweeps && has_markov_chain(chain) && !chain->host.failed; sweep++)
         bm_sweep(chain, phase, &(BmIteration){0});
-    if (forward)
-        forward->idle = false;
+    bm_rest_forward_step(chain, false);
     return !chain->host.failed;
 }
 

@@ -107,6 +107,9 @@ void bm_step_doubt(BmStep *step, const char *cause);
 /* sweep.c */
 void bm_run_redraws(BmStep *first, BmPhase phase);
 void bm_run_group(BmStep *first, BmPhase phase, BmIteration *iteration);
+/* NULL if nothing is drawn forward. No other step reads its draws, so it can rest while nobody looks. */
+BmStep *bm_forward_step(const BmModelChain *chain);
+void bm_rest_forward_step(BmModelChain *chain, bool idle);
 /* False after a failure. */
 bool bm_sweep(BmModelChain *chain, BmPhase phase, BmIteration *iteration);
 /* Over the step's redraws that have BM_STEP_SUMS, what their types' functions of these names do. */

@@ -62,6 +62,18 @@ void bm_run_group(BmStep *first, BmPhase phase, BmIteration *iteration) {
     bm_run_redraws(first, phase);
 }
 
+BmStep *bm_forward_step(const BmModelChain *chain) {
+    size_t count = chain->model->image->steps.count;
+    BmStep *last = count ? &chain->steps[count - 1] : NULL;
+    return last && last->info->flags & BM_STEP_FORWARD ? last : NULL;
+}
+
+void bm_rest_forward_step(BmModelChain *chain, bool idle) {
+    BmStep *forward = bm_forward_step(chain);
+    if (forward)
+        forward->idle = idle;
+}
+
 bool bm_sweep(BmModelChain *chain, BmPhase phase, BmIteration *iteration) {
     uint64_t failures = chain->host.numerical_failures;
     double work = chain->host.work;
@@ -72,11 +84,9 @@ bool bm_sweep(BmModelChain *chain, BmPhase phase, BmIteration *iteration) {
     BM_EACH_GROUP(step, chain) {
         bool backup = step->info->flags & BM_STEP_BACKUP;
         bool due = step->info->flags & BM_STEP_SELDOM && step->counts->sweeps++ % BM_SELDOM == 0;
-        bool forward = step->info->flags & BM_STEP_FORWARD;
-        /* Nobody sees the warm-up of a chain of the search. */
-        bool idle = step->idle || (forward && phase == BM_PHASE_WARMUP && !chain->modes);
-        if (!chain->host.failed && !idle && (!backup || helped || due)) {
+        if (!chain->host.failed && !step->idle && (!backup || helped || due)) {
             bm_run_group(step, phase, iteration);
+            bool forward = step->info->flags & BM_STEP_FORWARD;
             n_moves += !forward;
             only_blocks &= forward || (step->info->kind == BM_STEP_BLOCK && !step->before);
         }

@@ -103,6 +103,11 @@ void bm_state_enter(BmModelChain *chain, const double *state) {
     bm_chain_note_change(chain);
 }
 
+void bm_chain_start_at(BmModelChain *chain, const double *state) {
+    bm_chain_run(chain, BM_MODEL_START);
+    bm_state_enter(chain, state);
+}
+
 /* The least of many short estimates is far too low, so the cells of an array share one autocorrelation time,
  * a mean that leans towards the longest. */
 typedef struct {

@@ -26,6 +26,8 @@ void bm_state_copy(const BmModelChain *chain, double *state);
 /* The second also tells the steps. */
 void bm_state_write(BmModelChain *chain, const double *state);
 void bm_state_enter(BmModelChain *chain, const double *state);
+/* The same for a chain that has had no start. */
+void bm_chain_start_at(BmModelChain *chain, const double *state);
 size_t bm_cells_in_state(const BmModel *model, int32_t array);
 size_t bm_state_size(const BmModel *model);
 typedef BM_LIST(const double *) BmStates;
