@@ -165,3 +165,14 @@ def test_a_parent_that_underflows_gives_its_child_no_false_spike(bmod, prior, li
     own = "dist x ~ own(s) {\nsupport real(0, inf)\nlogpdf = -log(s) - 3 * log1p(x / s)\n}"
     found = Case(f"{own}\ndata y[N]\nv ~ {prior}\nu = log(v)\ny ~ {likelihood}\nupdate v by slice", {"y": ys}).sample(bmod)
     assert_moments(found["u"], *moments(lambda u: 0.001 * (u - math.exp(u)) + sum(log_density(math.exp(u), y) for y in ys), -8, 10))
+
+
+@pytest.mark.parametrize("plan", ["auto", "single"])
+@pytest.mark.parametrize("shape", [1e-6, 1e-3])
+def test_the_mass_of_a_vague_prior_below_the_least_double_counts(bmod, plan, shape):
+    ys = [3, 2, 4, 3, 2, 3, 4, 2, 3, 3]
+    us = [-60 + k / 100 for k in range(6500)]
+    weights = [math.exp(shape * (u - math.exp(u)) + sum(ys) * math.log1p(math.exp(u)) - len(ys) * math.exp(u)) / 100 for u in us]
+    mean = sum(w * math.exp(u) for w, u in zip(weights, us)) / (sum(weights) + math.exp(-60 * shape) / shape)
+    case = Case(f"data y[N]\nr ~ gamma({shape}, {shape})\ny ~ poisson(r + 1)", {"y": ys})
+    assert_moments(case.sample(bmod, "--plan", plan)["r"], mean)

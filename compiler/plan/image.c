@@ -72,6 +72,7 @@ static void describe_variable(Writer *w, size_t i, BmArrayInfo *arrays) {
     if (variable->values->range.lowest >= 0)
         info->flags |= BM_ARRAY_POSITIVE;
     info->mask = buffer_number(variable->mask);
+    info->logarithm = buffer_number(variable->values->logarithm);
     if (variable->home) {
         info->home = buffer_number(variable->home->buffer);
         info->home_cell = (int32_t)variable->home->args[0]->number - 1;

@@ -101,6 +101,7 @@ typedef struct {
     BmWords labels;    /* Of a set whose labels the model gives: texts. */
     BmWords constants; /* Its values, if the model gives them: doubles, which need not be aligned. */
     int32_t mask;      /* Nonzero at the cells that are unknowns, or defined; BM_NONE is all of them. */
+    int32_t logarithm; /* Of a positive unknown: the array of its logarithms, exact where it underflows. */
     int32_t wanted;    /* A scalar that tells the report kernel to compute this array. */
     /* Of a random scalar that is sampled as one cell of an array, and copied from there to be reported. */
     int32_t home, home_cell;

@@ -1,5 +1,6 @@
 #include "runtime/model/far_moves.h"
 
+#include <float.h>
 #include <gsl/gsl_interp.h>
 #include <gsl/gsl_pow_int.h>
 #include <gsl/gsl_sort_double.h>
@@ -24,16 +25,20 @@ static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
 static const double HEADROOM = 1.5; /* Over the peak that a normal mode would have. */
 static const double LEAST_FOLLOWED =
     0.003; /* Of the acceptance of a test, for the plan to be tried from there. */
-static const double LOWEST_LOG = -690;
+/* Below this logarithm an unknown is as good as 0, so that only its own prior still varies: as exp(slope *
+ * x). If the slope is less than the second, that floor may hold much of the mass, and has this share of wide
+ * proposals. */
+static const double LOWEST_LOG = -690, LEVEL_SLOPE = 0.005, FLOOR_SHARE = 0.25;
 
 /* Points are in the monitors' scales, and a count is spread evenly over [n, n + 1). */
 typedef struct BmFarMoves {
     BmMonitors monitors;
     const BmTrial *centres;
     size_t n_centres;
-    double knots[BM_FEW_MONITORS]
-                [BINS + 1]; /* Quantiles of the scattered points. Nothing moves outside them. */
-    double tries;           /* In a sweep, on average. */
+    double knots[BM_FEW_MONITORS][BINS + 1]; /* Quantiles of the scattered points. Nothing moves outside them,
+                                                but to a floor. */
+    double slopes[BM_FEW_MONITORS];          /* Of the floor, or 0 if nothing moves there. */
+    double tries;                            /* In a sweep, on average. */
 } BmFarMoves;
 
 static double centre_of(const BmFarMoves *far, size_t k, size_t m) {
@@ -44,11 +49,29 @@ static double scale_of(const BmFarMoves *far, size_t k, size_t m) {
     return far->centres[k].sd[m] + 0.3 * far->monitors.items[m].discrete;
 }
 
+static bool is_on_floor(const BmFarMoves *far, size_t m, double x) {
+    return far->slopes[m] > 0 && x < far->knots[m][0];
+}
+
 static bool is_inside(const BmFarMoves *far, const double *x) {
     for (size_t m = 0; m < far->monitors.count; m++)
-        if (!(x[m] >= far->knots[m][0] && x[m] < far->knots[m][BINS]))
+        if (!(x[m] >= far->knots[m][0] && x[m] < far->knots[m][BINS]) && !is_on_floor(far, m, x[m]))
             return false;
     return true;
+}
+
+static double draw_widely(const BmFarMoves *far, size_t m, BmRng *rng) {
+    if (far->slopes[m] > 0 && bm_random_uniform(rng) < FLOOR_SHARE)
+        return far->knots[m][0] - bm_random_exponential(rng) / far->slopes[m];
+    const double *bin = far->knots[m] + bm_random_below(rng, BINS);
+    return bin[0] + bm_random_uniform(rng) * (bin[1] - bin[0]);
+}
+
+static double wide_density(const BmFarMoves *far, size_t m, double x) {
+    if (is_on_floor(far, m, x))
+        return FLOOR_SHARE * far->slopes[m] * exp(far->slopes[m] * (x - far->knots[m][0]));
+    const double *bin = far->knots[m] + gsl_interp_bsearch(far->knots[m], x, 0, BINS);
+    return (far->slopes[m] > 0 ? 1 - FLOOR_SHARE : 1) / (BINS * (bin[1] - bin[0]));
 }
 
 /* Near a mode it is Student's t with 2 degrees of freedom. */
@@ -56,10 +79,9 @@ static void propose(const BmFarMoves *far, BmRng *rng, double *x) {
     size_t k = bm_random_below(rng, far->n_centres);
     double wideness = WIDENESS[bm_random_below(rng, BM_COUNT(WIDENESS))];
     for (size_t m = 0; m < far->monitors.count; m++) {
-        const double *bin = far->knots[m] + bm_random_below(rng, BINS);
         double u = bm_random_uniform(rng);
         x[m] = bm_random_uniform(rng) < wideness
-                   ? bin[0] + u * (bin[1] - bin[0])
+                   ? draw_widely(far, m, rng)
                    : centre_of(far, k, m) + scale_of(far, k, m) * (2 * u - 1) / sqrt(2 * u * (1 - u));
     }
 }
@@ -67,10 +89,8 @@ static void propose(const BmFarMoves *far, BmRng *rng, double *x) {
 /* But for a constant. */
 static double log_proposal(const BmFarMoves *far, const double *x) {
     double wide[BM_FEW_MONITORS], total = 0;
-    for (size_t m = 0; m < far->monitors.count; m++) {
-        const double *bin = far->knots[m] + gsl_interp_bsearch(far->knots[m], x[m], 0, BINS);
-        wide[m] = 1 / (BINS * (bin[1] - bin[0]));
-    }
+    for (size_t m = 0; m < far->monitors.count; m++)
+        wide[m] = wide_density(far, m, x[m]);
     for (size_t k = 0; k < far->n_centres; k++) {
         double products[BM_COUNT(WIDENESS)] = {1, 1};
         for (size_t m = 0; m < far->monitors.count; m++) {
@@ -97,14 +117,29 @@ static double log_weight(const BmFarMoves *far, BmModelChain *chain, const doubl
     return isfinite(joint) ? height_at(far, x, joint) - log_proposal(far, x) : -INFINITY;
 }
 
+/* NULL if it keeps none. */
+static double *logarithm_of(BmModelChain *chain, const BmMonitor *monitor) {
+    int32_t array = chain->model->arrays[monitor->array].logarithm;
+    return monitor->logarithmic && array != BM_NONE ? bm_values(chain->frame, array) + monitor->cell : NULL;
+}
+
 /* Returns the joint log density there. */
-static double go_to(const BmFarMoves *far, BmModelChain *chain, const double *x) {
-    if (!is_inside(far, x))
-        return -INFINITY;
-    for (size_t m = 0; m < far->monitors.count; m++)
-        bm_monitor_set(chain, &far->monitors.items[m], far->monitors.items[m].discrete ? floor(x[m]) : x[m]);
+static double stand_at(BmMonitors monitors, BmModelChain *chain, const double *x) {
+    for (size_t m = 0; m < monitors.count; m++) {
+        const BmMonitor *monitor = &monitors.items[m];
+        double *logarithm = logarithm_of(chain, monitor);
+        bm_monitor_set(chain, monitor, monitor->discrete ? floor(x[m]) : x[m]);
+        if (logarithm && x[m] < log(DBL_MIN)) {
+            bm_values(chain->frame, monitor->array)[monitor->cell] = DBL_MIN;
+            *logarithm = x[m];
+        }
+    }
     bm_chain_run(chain, BM_MODEL_REFRESH);
     return bm_chain_density(chain);
+}
+
+static double go_to(const BmFarMoves *far, BmModelChain *chain, const double *x) {
+    return is_inside(far, x) ? stand_at(far->monitors, chain, x) : -INFINITY;
 }
 
 static double spread_out(const BmMonitor *monitor, BmRng *rng, double value) {
@@ -114,16 +149,20 @@ static double spread_out(const BmMonitor *monitor, BmRng *rng, double value) {
 static void copy_cells(BmMonitors monitors, BmModelChain *chain, double *values, bool to_chain) {
     for (size_t m = 0; m < monitors.count; m++) {
         double *cell = bm_values(chain->frame, monitors.items[m].array) + monitors.items[m].cell;
-        *cell = values[m] = to_chain ? values[m] : *cell;
+        *cell = values[2 * m] = to_chain ? values[2 * m] : *cell;
+        if ((cell = logarithm_of(chain, &monitors.items[m])))
+            *cell = values[2 * m + 1] = to_chain ? values[2 * m + 1] : *cell;
     }
 }
 
 void bm_far_move(const BmFarMoves *far, BmModelChain *chain) {
     size_t tries = (size_t)(far->tries + bm_random_uniform(&chain->rng));
-    double x[BM_FEW_MONITORS], held[BM_FEW_MONITORS];
-    for (size_t m = 0; m < far->monitors.count; m++)
-        x[m] = spread_out(&far->monitors.items[m], &chain->rng,
-                          bm_monitor_value(chain, &far->monitors.items[m]));
+    double x[BM_FEW_MONITORS], held[2 * BM_FEW_MONITORS];
+    for (size_t m = 0; m < far->monitors.count; m++) {
+        const BmMonitor *monitor = &far->monitors.items[m];
+        x[m] = far->slopes[m] > 0 ? *logarithm_of(chain, monitor)
+                                  : spread_out(monitor, &chain->rng, bm_monitor_value(chain, monitor));
+    }
     double weight = tries && is_inside(far, x) ? log_weight(far, chain, x, bm_chain_density(chain)) : NAN;
     if (!isfinite(weight))
         return;
@@ -161,7 +200,6 @@ static bool place_knots(const BmModes *modes, BmModelChain *chain, size_t m, dou
             highest = fmax(highest, mode->points[n * modes->monitors.count + m]);
         }
     }
-    /* An unknown that has underflowed keeps its logarithm apart, which a move would lose. */
     lowest = monitor->logarithmic ? fmax(lowest, LOWEST_LOG) : lowest;
     for (size_t n = 0; n < count; n++)
         values[n] = spread_out(monitor, &chain->rng, values[n]);
@@ -172,6 +210,21 @@ static bool place_knots(const BmModes *modes, BmModelChain *chain, size_t m, dou
     for (size_t b = 0; b <= BINS; b++)
         knots[b] = b == 0 ? lowest : b == BINS ? highest + monitor->discrete : values[b * count / BINS];
     return true;
+}
+
+/* With the other unknowns as in the greatest mode. */
+static void seek_floor(BmFarMoves *far, BmModelChain *chain, size_t m) {
+    enum { APART = 1000 };
+    double x[BM_FEW_MONITORS], heights[2];
+    if (!logarithm_of(chain, &far->monitors.items[m]))
+        return;
+    memcpy(x, far->centres->points, far->monitors.count * sizeof *x);
+    for (int k = 0; k < 2; k++) {
+        x[m] = LOWEST_LOG - k * APART;
+        heights[k] = height_at(far, x, stand_at(far->monitors, chain, x));
+    }
+    double slope = (heights[0] - heights[1]) / APART;
+    far->slopes[m] = slope > 0 && slope < LEVEL_SLOPE ? slope : 0;
 }
 
 typedef struct {
@@ -228,7 +281,9 @@ static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain,
     for (; tests < MOST_TESTS && chain->host.work - before < TEST_BUDGET; tests++) {
         propose(far, &chain->rng, x);
         double joint = go_to(far, chain, x), weight = log_weight(far, chain, x, joint);
-        bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain), followed = false;
+        bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain), followed = false, sunk = false;
+        for (size_t m = 0; m < far->monitors.count; m++)
+            sunk |= is_on_floor(far, m, x[m]);
         for (size_t k = 0; k < n_modes && isfinite(weight); k++) {
             bool held = bm_mode_holds(modes, &modes->found.items[k], chain);
             double acceptance = exp(fmin(weight - levels[k].weight, 0));
@@ -236,7 +291,7 @@ static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain,
                 find_returns(modes, heir, chain, returns);
                 followed = true;
             }
-            bool stays_away = !held && !(followed && returns[k]);
+            bool stays_away = sunk || (!held && !(followed && returns[k]));
             f.escapes[k] += stays_away || height_at(far, x, joint) > levels[k].ceiling ? acceptance : 0;
             f.passages[k] += !held && in_a_mode ? acceptance : 0;
         }
@@ -277,6 +332,8 @@ const double *bm_far_moves_fit(BmModes *modes) {
     modes->passage = 0;
     if (usable) {
         bm_chain_run(chain, BM_MODEL_START);
+        for (size_t m = 0; m < modes->monitors.count; m++)
+            seek_floor(far, chain, m);
         BmModelChain *heir = bm_modes_heir(modes, 0);
         if (heir)
             heir->host.most_work = 2 * TEST_BUDGET;

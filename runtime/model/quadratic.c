@@ -4,9 +4,10 @@
 #include <math.h>
 
 static const BmSparseCost MOST_COST = {.flops = 2e11, .bytes = 4e9};
-/* Counted operations for each flop of vector code, for each scattered update, and for each column of the
- * factor. */
-static const double FLOP_COST = 0.1, SCATTER_COST = 0.5, COLUMN_COST = 5;
+/* Counted operations for each term, flop of vector code, scattered update, entry and column of the factor.
+ * They are fitted to the times of some thirty factors. */
+static const double TERM_COST = 0.15, FLOP_COST = 0.06, SCATTER_COST = 0.7, ENTRY_COST = 0.8,
+                    COLUMN_COST = 1.5;
 static const double LEAST_PIVOT = 1e-12;
 
 /* Each entry's place in the block, or -1. */
@@ -38,7 +39,7 @@ bool bm_quadratic_plan(BmModelChain *chain, const BmStepInfo *step, const BmQuad
         segments[s].rows = places_of(model, entries[s].rows, places[entries[s].row_target]);
         if (entries[s].columns != BM_NONE)
             segments[s].columns = places_of(model, entries[s].columns, places[entries[s].column_target]);
-        result->cost += segments[s].count;
+        result->cost += TERM_COST * segments[s].count;
     }
     BmQuadraticPlan *plan = BM_NEW(model->arena, BmQuadraticPlan);
     plan->pattern = (BmSparsePattern){dimension, info->entries.count, segments};
@@ -49,8 +50,8 @@ bool bm_quadratic_plan(BmModelChain *chain, const BmStepInfo *step, const BmQuad
     if (model->most_pilot_work > 0)
         most.flops = fmin(most.flops, model->most_pilot_work / FLOP_COST / BM_TRIAL_WARMUP);
     plan->analysis = bm_sparse_analyse(model->arena, &plan->pattern, most, &plan->cost, error);
-    result->cost += FLOP_COST * plan->cost.flops + SCATTER_COST * plan->cost.scattered + plan->cost.entries +
-                    COLUMN_COST * dimension;
+    result->cost += FLOP_COST * plan->cost.flops + SCATTER_COST * plan->cost.scattered +
+                    ENTRY_COST * plan->cost.entries + COLUMN_COST * dimension;
     return plan->analysis || BM_FAIL(error, "%s cannot be factored as one normal block: %s",
                                      bm_model_text(model, step->title), error->message);
 }

@@ -4,6 +4,7 @@
 #include "runtime/mcmc/discrete.h"
 #include "runtime/mcmc/elementwise.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     const int32_t *cells;     /* Those of the current colour. */
     size_t count;
     double *values, *logp;
+    double *logarithms; /* Of the values, or NULL. */
     double *x, *before, *lower, *upper;
     double *weights;
     size_t n_weights;
@@ -149,6 +151,8 @@ static bool create(BmStep *step) {
                     .lower = BM_ARRAY(chain->arena, double, plan->widest),
                     .upper = BM_ARRAY(chain->arena, double, plan->widest),
                     .drawn = BM_ARRAY(chain->arena, int32_t, plan->widest)};
+    e->logarithms = bm_values(
+        chain->frame, chain->model->arrays[BM_RUN(step, BmMasked, step->info->moved)->values].logarithm);
     for (size_t colour = 0; colour < plan->n_colours && method != BM_METHOD_EACH_VALUE; colour++) {
         BmElements elements = {plan->starts[colour + 1] - plan->starts[colour], step, evaluate};
         e->samplers[colour] = bm_elementwise_new(chain->arena, &elements,
@@ -216,6 +220,21 @@ static void try_each_value(BmStep *step, BmPhase phase) {
                       : e->x[i];
 }
 
+/* These samplers never reach a value that has underflowed, so they must not take a cell away from one either.
+ * `before` holds the cells' logarithms meanwhile. */
+static void note_logarithms(Elements *e) {
+    for (size_t i = 0; i < e->count; i++)
+        e->before[i] = e->logarithms[e->cells[i]];
+}
+
+static void restore_underflows(Elements *e) {
+    for (size_t i = 0; i < e->count; i++)
+        if (e->before[i] < log(DBL_MIN) - 1e-9) {
+            e->x[i] = DBL_MIN;
+            e->logarithms[e->cells[i]] = e->before[i];
+        }
+}
+
 static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
     (void)iteration;
     const Plan *plan = step->plan;
@@ -228,6 +247,9 @@ static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
         bool watching = step->info->flags & BM_STEP_MAY_BE_TIED && phase == BM_PHASE_SAMPLE;
         if (watching)
             memcpy(e->before, e->x, e->count * sizeof *e->x);
+        bool may_underflow = e->logarithms && phase == BM_PHASE_SAMPLE;
+        if (may_underflow)
+            note_logarithms(e);
         if (!e->samplers[colour])
             try_each_value(step, phase);
         else if (bm_elementwise_step(e->samplers[colour], &step->chain->rng, e->x,
@@ -235,6 +257,8 @@ static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
                                      info_of(step)->upper == BM_NONE ? NULL : e->upper) &&
                  phase == BM_PHASE_SAMPLE)
             bm_step_fail(step, "the density of %s is not finite at its current values", bm_step_title(step));
+        if (may_underflow)
+            restore_underflows(e);
         for (size_t i = 0; i < e->count; i++)
             e->values[e->cells[i]] = e->x[i];
         for (size_t i = 0; watching && i < e->count; i++)
