@@ -32,6 +32,7 @@ static void scatter(BmModes *modes) {
     if (!chain)
         return;
     double limit = modes->work + 4 * SCATTER_BUDGET;
+    modes->scattered.count = 0; /* A second search would repeat them, and ties pass for atoms. */
     for (size_t n = 1; n <= MOST_SCATTERED && chain->host.work < SCATTER_BUDGET && modes->work < limit; n++) {
         double joint = bm_chain_scatter(chain, n);
         if (n <= MOST_KEPT)
