@@ -3,6 +3,7 @@
 import pytest
 from support.groups import GROUPS, groups
 from support.posterior import Case, assert_moments
+from support.runs import draws
 
 
 def test_every_plan_gives_the_same_posterior(bmod):
@@ -28,3 +29,21 @@ def test_cells_that_move_in_turn_may_pass_through_a_matrix_function(bmod):
     )
     found = bmod("sample", "model.bmod", "--plan", "single", "--seed", 1, "--json", status=0).json["params"]
     assert [found[f"x[{i}]"]["mean"] for i in range(1, 7)] == pytest.approx([-1, -2, -2, -2, -2, -1], abs=0.1)
+
+
+@pytest.mark.parametrize("kept", ["mu", "shifted", "first"])
+def test_draws_are_the_same_whether_or_not_the_effects_are_kept(bmod, kept):
+    case = Case(GROUPS % ("a[j] ~ normal(mu, tau)", "normal(a[g[i]], 2)") + "shifted = mu + tau\nfirst = a[1] - mu", groups(70))
+    alone, together = (case.sample(bmod, "--keep", names, draws=200) for names in (kept, f"{kept},a"))
+    assert alone[kept] == together[kept]
+
+
+def test_a_run_until_convergence_keeps_its_choice_when_it_is_lengthened(bmod):
+    case = Case(GROUPS % ("a[j] ~ normal(mu, tau)", "poisson(log = a[g[i]])"), groups(14))
+    case.run(bmod, "sample", "--seed", 1, "-o", "run")
+    chain = bmod.folder / "run" / "chain-1.csv"
+    before = draws(chain)
+    for further in (100, 200):
+        case.run(bmod, "sample", "--draws", len(before) + further, "-o", "run", "--resume")
+    assert [row[-1] for row in draws(chain)[: len(before)]] == [row[-1] for row in before]
+    assert "# bmod_thorough = 0" in chain.read_text()

@@ -19,6 +19,7 @@ PREDICTORS = {
     "both layouts": "dot(X[i], b) + dot(Z[:, i], b * x[1]) + dot(X[:, 1], h) / 9",
     "layers": "dot(tanh(dot(X[i], W) + p), b[1..3])",
     "unknown matrix": "sum(sin(h[i] * k) * b[k] for k in 1..K)",
+    "exponentials": "exp(-(b[g[i]] + p * x[i])) - logistic(p * (b[g[i]] - x[i])) + log1p(exp(exp(h[i] / 3)))",
     "powers": "(abs(x[i]) * (g[i] > 1))^exp(p) + atan2(h[i], 2)",
 }
 
@@ -46,3 +47,16 @@ def test_a_layer_is_computed_once_for_a_gradient(bmod):
     plan = case_of(PREDICTORS["layers"], 100, 8).run(bmod, "check", "--plan", "gradients", "--dump", "plan").stdout
     gradient = re.search(r": gradient\n((?:  .*\n)+)", plan)[1]
     assert gradient.count("tanh(") == 1 and "sum(" not in gradient
+
+
+@pytest.mark.parametrize("rows", [2000, 2881])
+def test_sums_over_crossed_effects_agree_with_the_joint_density(bmod, rows):
+    rng = np.random.default_rng(rows)
+    data = {"s": np.sort(np.arange(rows) % 150) + 1, "d": rng.permutation(rows) % 90 + 1, "y": 1e4 + rng.normal(size=rows)}
+    model = """data y[N], s[N] in 1..S, d[N] in 1..D
+    mu ~ normal(1e4, 10); sigma ~ half_normal(2); tau[1..2] ~ half_normal(1)
+    a[1..S] ~ normal(0, tau[1]); b[1..D] ~ normal(0, tau[2])
+    y ~ normal(mu + a[s] + b[d], sigma)"""
+    case = Case(model, {name: values.tolist() for name, values in data.items()})
+    assert "every step agrees" in case.run(bmod, "check", "--plan", "arrays").stdout
+    assert re.search(r"linear\[s\[i\]\] \+= [^y\n]*b\[d\[i\]\]\n", case.run(bmod, "check", "--plan", "arrays", "--dump", "plan").stdout)

@@ -154,16 +154,16 @@ def test_a_simplex_of_one_is_constant_and_not_stuck(bmod):
 
 
 @pytest.mark.parametrize(
-    "prior, likelihood, log_density",
+    "likelihood, log_density",
     [
-        ("gamma(0.001, 0.001)", "student_t(v, 0, 1)", lambda v, y: math.lgamma((v + 1) / 2) - math.lgamma(v / 2) - math.log(v) / 2 - (v + 1) / 2 * math.log1p(y * y / v)),
-        ("gamma(0.001, 0.001)", "own(v)", lambda v, y: -math.log(v) - 3 * math.log1p(y / v)),
+        ("student_t(v, 0, 1)", lambda v, y: math.lgamma((v + 1) / 2) - math.lgamma(v / 2) - math.log(v) / 2 - (v + 1) / 2 * math.log1p(y * y / v)),
+        ("own(v)", lambda v, y: -math.log(v) - 3 * math.log1p(y / v)),
     ],
 )
-def test_a_parent_that_underflows_gives_its_child_no_false_spike(bmod, prior, likelihood, log_density):
+def test_a_parent_that_underflows_gives_its_child_no_false_spike(bmod, likelihood, log_density):
     ys = [0.1, 0.5, 1.2, 0.3, 1.4, 0.8]
     own = "dist x ~ own(s) {\nsupport real(0, inf)\nlogpdf = -log(s) - 3 * log1p(x / s)\n}"
-    found = Case(f"{own}\ndata y[N]\nv ~ {prior}\nu = log(v)\ny ~ {likelihood}\nupdate v by slice", {"y": ys}).sample(bmod)
+    found = Case(f"{own}\ndata y[N]\nv ~ gamma(0.001, 0.001)\nu = log(v)\ny ~ {likelihood}\nupdate v by slice", {"y": ys}).sample(bmod)
     assert_moments(found["u"], *moments(lambda u: 0.001 * (u - math.exp(u)) + sum(log_density(math.exp(u), y) for y in ys), -8, 10))
 
 

@@ -169,6 +169,8 @@ static void counts_follow_their_distributions(void **state) {
     (void)state;
     BmRng rng = seeded();
     assert_count_follows(bm_random_poisson(&rng, 0.7), gsl_cdf_poisson_P((unsigned)k, 0.7));
+    assert_count_follows(bm_random_poisson(&rng, 10), gsl_cdf_poisson_P((unsigned)k, 10));
+    assert_count_follows(bm_random_poisson(&rng, 3000.5), gsl_cdf_poisson_P((unsigned)k, 3000.5));
     assert_count_follows(bm_random_poisson(&rng, 45), gsl_cdf_poisson_P((unsigned)k, 45));
     assert_count_follows(bm_random_binomial(&rng, 9, 0.8), gsl_cdf_binomial_P((unsigned)k, 0.8, 9));
     assert_count_follows(bm_random_binomial(&rng, 300, 0.3), gsl_cdf_binomial_P((unsigned)k, 0.3, 300));
