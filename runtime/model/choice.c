@@ -22,9 +22,10 @@ static const double DIVERGENCE = 30, DISCONNECTION = 1000, FAILURE = 1e12;
 static const double SLUGGISH = 0.03;
 /* How much better a rival must seem, given the noise of short trials. */
 static const double MARGIN = 1.3;
-/* A thorough choice spends on trials what so many effective draws would cost, but no more than the second. It
- * tries again, for longer, those that come within the third of the best. */
-static const double THOROUGH_DRAWS = 4000, THOROUGH_BUDGET = 2e8, CLOSE = 2;
+/* A thorough choice spends on trials what so many effective draws would cost, up to a limit. */
+static const double THOROUGH_DRAWS = 4000, THOROUGH_BUDGET = 2e8;
+/* It tries again, for longer, the plans whose costs are within this factor of the best. */
+static const double CLOSE = 2;
 
 /* Of running each step's kernels once. */
 static double kernels_cost(const BmModel *model) {

@@ -23,22 +23,22 @@ static const double TEST_BUDGET = 2e6, TERM_COST = 12, SWEEP_BUDGET = 2000;
 /* Chances in a sweep: of leaving a lone mode, for the moves to be made; and of passing between modes. */
 static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
 static const double HEADROOM = 1.5; /* Over the peak that a normal mode would have. */
-static const double LEAST_FOLLOWED =
-    0.003; /* Of the acceptance of a test, for the plan to be tried from there. */
-/* Below this logarithm an unknown is as good as 0, so that only its own prior still varies: as exp(slope *
- * x). If the slope is less than the second, that floor may hold much of the mass, and has this share of wide
- * proposals. */
-static const double LOWEST_LOG = -690, LEVEL_SLOPE = 0.005, FLOOR_SHARE = 0.25;
+/* The plan is tried from a test point only if a move there has this chance. */
+static const double LEAST_FOLLOWED = 0.003;
+/* Below this logarithm x lies an unknown's floor, where only its own prior still varies: as exp(slope x). */
+static const double LOWEST_LOG = -690;
+/* A floor this level may hold much of the mass, and gets a share of the wide proposals. */
+static const double LEVEL_SLOPE = 0.005, FLOOR_SHARE = 0.25;
 
 /* Points are in the monitors' scales, and a count is spread evenly over [n, n + 1). */
 typedef struct BmFarMoves {
     BmMonitors monitors;
     const BmTrial *centres;
     size_t n_centres;
-    double knots[BM_FEW_MONITORS][BINS + 1]; /* Quantiles of the scattered points. Nothing moves outside them,
-                                                but to a floor. */
-    double slopes[BM_FEW_MONITORS];          /* Of the floor, or 0 if nothing moves there. */
-    double tries;                            /* In a sweep, on average. */
+    /* Quantiles of the scattered points. Nothing moves outside them, but to a floor. */
+    double knots[BM_FEW_MONITORS][BINS + 1];
+    double slopes[BM_FEW_MONITORS]; /* Of the floor, or 0 if nothing moves there. */
+    double tries;                   /* In a sweep, on average. */
 } BmFarMoves;
 
 static double centre_of(const BmFarMoves *far, size_t k, size_t m) {
@@ -146,6 +146,7 @@ static double spread_out(const BmMonitor *monitor, BmRng *rng, double value) {
     return monitor->discrete ? value + bm_random_uniform(rng) : value;
 }
 
+/* `values` has room for each cell and its logarithm. */
 static void copy_cells(BmMonitors monitors, BmModelChain *chain, double *values, bool to_chain) {
     for (size_t m = 0; m < monitors.count; m++) {
         double *cell = bm_values(chain->frame, monitors.items[m].array) + monitors.items[m].cell;
@@ -255,8 +256,8 @@ typedef struct {
     const double *higher; /* A state outside the modes, and above the greatest; or NULL. */
 } Findings;
 
-/* Marks the modes that the plan's own steps reach within a few sweeps of where `from` stands. The steps are
- * reversible, so they then come to that place as often as they should: it is a tail, and no shelf. */
+/* Marks the modes that the plan's own steps reach within a few sweeps of where `from` stands. As much flows
+ * in as out, so they then come to that place often enough too: it is a tail, and no shelf. */
 static void find_returns(const BmModes *modes, BmModelChain *heir, const BmModelChain *from, bool *returns) {
     memset(returns, 0, modes->found.count * sizeof *returns);
     if (!heir || heir->host.failed || bm_out_of_work(&heir->host))
