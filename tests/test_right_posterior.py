@@ -176,3 +176,15 @@ def test_the_mass_of_a_vague_prior_below_the_least_double_counts(bmod, plan, sha
     mean = sum(w * math.exp(u) for w, u in zip(weights, us)) / (sum(weights) + math.exp(-60 * shape) / shape)
     case = Case(f"data y[N]\nr ~ gamma({shape}, {shape})\ny ~ poisson(r + 1)", {"y": ys})
     assert_moments(case.sample(bmod, "--plan", plan)["r"], mean)
+
+
+@pytest.mark.parametrize(
+    "model, share",
+    [
+        ("v ~ log_flat()\nfactor 0.002 * log(v) - 2 * log1p(v)\nlow = v < 1e-260", 0.302),
+        ("data y[N]\nv ~ gamma(0.001, 0.001)\ny ~ beta_binomial(5, v, v)\nlow = v < 1e-260", 0.553),
+        ("v[1..12] ~ gamma(0.001, 0.001)\nfor j in 1..12 { factor -v[j] }\nlow = mean(v < 1e-260)\nupdate v by slice", 0.550),
+    ],
+)
+def test_values_that_underflow_keep_their_share(bmod, model, share):
+    assert_moments(Case(model, {"y": [0, 5, 5, 0]}).sample(bmod)["low"], share, digits=0.003)

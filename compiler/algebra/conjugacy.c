@@ -66,7 +66,7 @@ static bool is_matrix_of(Expr *node, IdSet buffers, IdSet varying, Exprs *leadin
 }
 
 static Statistic classify(Term term, IdSet own, IdSet varying) {
-    Expr *cells[2], *e = term.atoms.items[0].base, *a = e->count ? e->args[0] : e;
+    Expr *cells[2], *e = expr_unfloored(term.atoms.items[0].base), *a = e->count ? e->args[0] : e;
     Statistic s = {.power = term.atoms.items[0].power, .term = term};
     if (term.atoms.count > 1) {
         s.kind = quadratic_cells(term, own, varying, cells) == 2 ? STATISTIC_CROSS : STATISTIC_OTHER;

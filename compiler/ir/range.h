@@ -22,12 +22,13 @@ Expr *condition_unproved(Expr *e);
 
 /* A lower or upper limit in terms of the data and the loop indices, or an infinity. */
 Expr *expr_data_limit(Expr *e, bool upper);
-/* A positive cell, hidden from the rule that gives its exact logarithm; and the cell again, or else `e`. */
+/* A positive cell, kept high enough that a count divided by it is finite; and the cell again, or else `e`. */
+#define SAFELY_POSITIVE 1e-290
 static inline Expr *ex_floored(Expr *load) {
-    return ex_binary(OP_MAX, load, ex_number(load->ir, BARELY_POSITIVE));
+    return ex_binary(OP_MAX, load, ex_number(load->ir, SAFELY_POSITIVE));
 }
 static inline Expr *expr_unfloored(Expr *e) {
-    return e->op == OP_MAX && e->args[0]->op == OP_LOAD && expr_is(e->args[1], BARELY_POSITIVE) ? e->args[0]
+    return e->op == OP_MAX && e->args[0]->op == OP_LOAD && expr_is(e->args[1], SAFELY_POSITIVE) ? e->args[0]
                                                                                                 : e;
 }
 #endif

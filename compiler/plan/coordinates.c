@@ -138,9 +138,8 @@ static Expr *own_density(Builder *b, const Piece *piece, const CoordinateArray *
     if (slope)
         emit_store(&b->result.spreads, piece_cells(piece), ex_load(array->expected, expr_args(piece->cell)),
                    ex_mul(a.t, ex_add(by_distance(slope, piece->cell, m, distance), a.observed_slope)));
-    return ex_add(
-        by_distance(with_floored_logarithms(piece->logp, piece->variable), piece->cell, m, distance),
-        ex_log(a.t));
+    return ex_add(by_distance(with_floored_parents(piece->logp, piece->variable), piece->cell, m, distance),
+                  ex_log(a.t));
 }
 
 static void non_centre_cell(Builder *b, Piece *piece, CoordinateArray *array, Expr *m, Expr *s, bool normal) {

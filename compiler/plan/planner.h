@@ -52,7 +52,7 @@ typedef struct Planner {
 Planner planner_new(Model *model, PlanOptions options);
 
 /* underflow.c: the log density of a node of `own`, which may be NULL, made safe where a parent underflows. */
-Expr *with_floored_logarithms(Expr *logp, const Variable *own);
+Expr *with_floored_parents(Expr *logp, const Variable *own);
 
 /* unknowns.c */
 void find_unknowns(Planner *p);

@@ -260,7 +260,7 @@ void find_unknowns(Planner *p) {
     BM_EACH(factor, p->factors)
         if (!factor->hard)
             factor->value =
-                with_floored_logarithms(factor->value, factor->piece ? factor->piece->variable : NULL);
+                with_floored_parents(factor->value, factor->piece ? factor->piece->variable : NULL);
     find_late(p, needed);
     bool *seen = BM_ARRAY(arena, bool, p->ir->buffers.count);
     BM_EACH(variable, p->model->variables)

@@ -73,15 +73,38 @@ BM_VECTORISED static void constrain(BmElementwise *sampler) {
             BM_QUAD_PICK(has_lower, upper - lower, BM_QUAD_OF(1)) / BM_QUAD_PICK(has_lower, 1 + odds, odds);
         BmQuad x = BM_QUAD_PICK(has_lower, lower + odds * BM_QUAD_PICK(has_upper, b, BM_QUAD_OF(1)), free);
         x = BM_QUAD_PICK(has_upper & (~has_lower | (odds > 1)), upper - b, x);
+        if (sampler->elements.logarithms)
+            x = BM_QUAD_PICK((x < DBL_MIN) & (lower == 0) & ((upper == 1) | ~has_upper), BM_QUAD_OF(DBL_MIN),
+                             x);
         BmQuadMask inside = (x - lower >= DBL_MIN) & (upper - x >= DBL_MIN);
         BM_QUAD(trial.x + i) = BM_QUAD_PICK(inside, x, BM_QUAD(sampler->now.x + i));
         BM_QUAD(trial.free + i) = BM_QUAD_PICK(inside, free, BM_QUAD_OF(NAN));
     }
 }
 
+/* Its free value is then its logarithm. */
+static bool has_underflowed(const BmElementwise *sampler, const double *x, size_t i) {
+    return x[i] == DBL_MIN && sampler->lower[i] == 0 &&
+           (sampler->upper[i] == 1 || sampler->upper[i] == INFINITY);
+}
+
+/* Returns whether any has underflowed. */
+static bool tell_logarithms(const BmElementwise *sampler, BmElementPoints points) {
+    bool any = false;
+    for (size_t i = 0; sampler->elements.logarithms && i < sampler->elements.count; i++)
+        if (has_underflowed(sampler, points.x, i)) {
+            sampler->elements.logarithms[i] = points.free[i];
+            any = true;
+        }
+    return any;
+}
+
 BM_VECTORISED static void evaluate(BmElementwise *sampler, BmElementPoints points) {
     size_t count = sampler->elements.count;
+    bool underflows = tell_logarithms(sampler, points);
     sampler->elements.evaluate(sampler->elements.context, points.x, points.logp);
+    for (size_t i = 0; underflows && i < count; i++)
+        points.logp[i] += has_underflowed(sampler, points.x, i) ? points.free[i] - log(DBL_MIN) : 0;
     if (sampler->bounded) {
         measure_gaps(sampler, points.x, sampler->jacobian, sampler->jacobian);
         bm_log_all(sampler->jacobian, count);
@@ -153,6 +176,9 @@ static void load(BmElementwise *sampler, const double *x, const double *lower, c
     for (size_t i = 0; i < count; i++) {
         bool unbounded = sampler->lower[i] == -INFINITY && sampler->upper[i] == INFINITY;
         now.free[i] = unbounded ? now.x[i] : now.free[i] - sampler->jacobian[i];
+        if (sampler->elements.logarithms && has_underflowed(sampler, now.x, i) &&
+            sampler->elements.logarithms[i] < BM_EXP_FLOOR)
+            now.free[i] = sampler->elements.logarithms[i];
     }
 }
 
@@ -242,6 +268,7 @@ size_t bm_elementwise_step(BmElementwise *sampler, BmRng *rng, double *x, const 
     else
         slice_all(sampler, rng);
     *sampler->step += *sampler->step < sampler->warmup;
+    tell_logarithms(sampler, sampler->now);
     memcpy(x, sampler->now.x, sampler->elements.count * sizeof *x);
     return impossible ? count_impossible(sampler) : 0;
 }

@@ -13,6 +13,9 @@ typedef struct {
      * count as -inf. Proposals lie within the bounds, strictly so for reals. Both vectors are the sampler's
      * own, with room for `count` rounded up to a multiple of 8. */
     void (*evaluate)(void *context, const double *x, double *logp);
+    /* Unless NULL, elements of (0, 1) or (0, inf) may underflow. Such a one is DBL_MIN, with its logarithm
+     * here: for a step to begin from, for `evaluate`, and as the result. */
+    double *logarithms;
 } BmElements;
 
 typedef enum {

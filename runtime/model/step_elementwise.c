@@ -4,7 +4,6 @@
 #include "runtime/mcmc/discrete.h"
 #include "runtime/mcmc/elementwise.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,7 +19,7 @@ typedef struct {
     const int32_t *cells;     /* Those of the current colour. */
     size_t count;
     double *values, *logp;
-    double *logarithms; /* Of the values, or NULL. */
+    double *logarithms, *own_logarithms; /* Of all cells, and of the colour's; or NULL. */
     double *x, *before, *lower, *upper;
     double *weights;
     size_t n_weights;
@@ -124,11 +123,18 @@ static bool plan_colours(BmModelChain *chain, const BmStepInfo *step, BmStepPlan
     return true;
 }
 
+/* A kernel refreshes each logarithm, unless its cell has underflowed. */
+static void store(Elements *e, const double *x) {
+    for (size_t i = 0; i < e->count; i++)
+        e->values[e->cells[i]] = x[i];
+    for (size_t i = 0; e->logarithms && i < e->count; i++)
+        e->logarithms[e->cells[i]] = e->own_logarithms[i];
+}
+
 static void evaluate(void *context, const double *x, double *logp) {
     BmStep *step = context;
     Elements *e = step->own;
-    for (size_t i = 0; i < e->count; i++)
-        e->values[e->cells[i]] = x[i];
+    store(e, x);
     for (size_t i = 0; info_of(step)->ranges != BM_NONE && i < e->count; i++)
         e->logp[e->cells[i]] = 0;
     double total = bm_step_kernel(step, info_of(step)->density),
@@ -153,8 +159,10 @@ static bool create(BmStep *step) {
                     .drawn = BM_ARRAY(chain->arena, int32_t, plan->widest)};
     e->logarithms = bm_values(
         chain->frame, chain->model->arrays[BM_RUN(step, BmMasked, step->info->moved)->values].logarithm);
+    e->own_logarithms = e->logarithms ? BM_ARRAY(chain->arena, double, plan->widest) : NULL;
     for (size_t colour = 0; colour < plan->n_colours && method != BM_METHOD_EACH_VALUE; colour++) {
-        BmElements elements = {plan->starts[colour + 1] - plan->starts[colour], step, evaluate};
+        BmElements elements = {plan->starts[colour + 1] - plan->starts[colour], step, evaluate,
+                               e->own_logarithms};
         e->samplers[colour] = bm_elementwise_new(chain->arena, &elements,
                                                  method == BM_METHOD_SLICE        ? BM_ELEMENTS_SLICE
                                                  : method == BM_METHOD_METROPOLIS ? BM_ELEMENTS_METROPOLIS
@@ -187,6 +195,8 @@ static void enter_colour(BmStep *step, size_t colour) {
     }
     for (size_t i = 0; i < e->count; i++) {
         e->x[i] = e->values[e->cells[i]];
+        if (e->logarithms)
+            e->own_logarithms[i] = e->logarithms[e->cells[i]];
         e->lower[i] = lower ? lower[e->cells[i]] : -INFINITY;
         e->upper[i] = upper ? upper[e->cells[i]] : INFINITY;
     }
@@ -220,21 +230,6 @@ static void try_each_value(BmStep *step, BmPhase phase) {
                       : e->x[i];
 }
 
-/* These samplers never reach a value that has underflowed, so they must not take a cell away from one either.
- * `before` holds the cells' logarithms meanwhile. */
-static void note_logarithms(Elements *e) {
-    for (size_t i = 0; i < e->count; i++)
-        e->before[i] = e->logarithms[e->cells[i]];
-}
-
-static void restore_underflows(Elements *e) {
-    for (size_t i = 0; i < e->count; i++)
-        if (e->before[i] < log(DBL_MIN) - 1e-9) {
-            e->x[i] = DBL_MIN;
-            e->logarithms[e->cells[i]] = e->before[i];
-        }
-}
-
 static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
     (void)iteration;
     const Plan *plan = step->plan;
@@ -247,9 +242,6 @@ static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
         bool watching = step->info->flags & BM_STEP_MAY_BE_TIED && phase == BM_PHASE_SAMPLE;
         if (watching)
             memcpy(e->before, e->x, e->count * sizeof *e->x);
-        bool may_underflow = e->logarithms && phase == BM_PHASE_SAMPLE;
-        if (may_underflow)
-            note_logarithms(e);
         if (!e->samplers[colour])
             try_each_value(step, phase);
         else if (bm_elementwise_step(e->samplers[colour], &step->chain->rng, e->x,
@@ -257,10 +249,7 @@ static void run(BmStep *step, BmPhase phase, BmIteration *iteration) {
                                      info_of(step)->upper == BM_NONE ? NULL : e->upper) &&
                  phase == BM_PHASE_SAMPLE)
             bm_step_fail(step, "the density of %s is not finite at its current values", bm_step_title(step));
-        if (may_underflow)
-            restore_underflows(e);
-        for (size_t i = 0; i < e->count; i++)
-            e->values[e->cells[i]] = e->x[i];
+        store(e, e->x);
         for (size_t i = 0; watching && i < e->count; i++)
             step->counts->has_moved |= e->x[i] != e->before[i];
     }

@@ -58,7 +58,7 @@ static Run *start(const Element *elements, size_t count, BmElementsMethod method
         run->lower[i] = elements[i].lower;
         run->upper[i] = elements[i].upper;
     }
-    run->sampler = bm_elementwise_new(arena, &(BmElements){count, run, evaluate}, method, warmup);
+    run->sampler = bm_elementwise_new(arena, &(BmElements){count, run, evaluate, NULL}, method, warmup);
     bm_rng_seed(&run->rng, 2, method);
     return run;
 }
