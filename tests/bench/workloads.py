@@ -255,6 +255,85 @@ def budgets(rng: Rng) -> Data:
     return data | {"C": 4, "y": parts / parts.sum(axis=1, keepdims=True)}
 
 
+def items(rng: Rng) -> Data:
+    odds = rng.lognormal(0, 0.35, 15) * (rng.normal(size=(250, 1)) - rng.normal(-0.3, 1, 15))
+    return {"J": 250, "K": 15, "right": rng.binomial(1, logistic(odds))}
+
+
+def volatility(rng: Rng) -> Data:
+    h = rng.normal(0, 0.3, 500)
+    for t in range(1, 500):
+        h[t] += 0.93 * h[t - 1]
+    return {"T": 500, "y": rng.normal(0, np.exp((h - 0.5) / 2)).round(4)}
+
+
+def regimes(rng: Rng) -> Data:
+    state = np.ones(400, dtype=int)
+    for t in range(1, 400):
+        state[t] = rng.binomial(1, [0.2, 0.93][state[t - 1]])
+    return {"T": 400, "y": rng.normal(np.where(state, 1, -0.8), np.where(state, 0.7, 1.1)).round(3)}
+
+
+def areas(rng: Rng) -> Data:
+    """The map is a square grid."""
+    cell = np.arange(100).reshape(10, 10)
+    first, second = np.append(cell[:-1], cell[:, :-1]), np.append(cell[1:], cell[:, 1:])
+    differences = np.eye(100)[first] - np.eye(100)[second]
+    shared = np.linalg.pinv(differences) @ rng.normal(0, 0.5, len(first))
+    x, expected = rng.normal(size=100).round(3), rng.gamma(4, 6, 100).round(2)
+    cases = rng.poisson(expected * np.exp(0.25 * x + shared + rng.normal(0, 0.15, 100)))
+    return {"N": 100, "E": len(first), "from": first + 1, "to": second + 1, "x": x, "expected": expected, "cases": cases}
+
+
+def occupancy(rng: Rng) -> Data:
+    forest, b = rng.normal(size=80).round(3), rng.normal([-0.2, 0.5, -0.5], [1, 0.8, 0.8], (20, 3))
+    present = rng.binomial(1, logistic(b[:, [0]] + b[:, [1]] * forest))
+    return {"S": 20, "N": 80, "V": 4, "forest": forest, "seen": rng.binomial(4, present * logistic(b[:, [2]]))}
+
+
+def factors(rng: Rng) -> Data:
+    trait, score = np.repeat([0, 1], 4), rng.normal(size=(300, 2)) @ [[1, 0.45], [0, 0.893]]
+    y = rng.normal(rng.normal(3, 1, 8) + rng.uniform(0.6, 1.1, 8) * score[:, trait], rng.uniform(0.5, 0.9, 8))
+    return {"N": 300, "K": 8, "trait": trait + 1, "y": y.round(3)}
+
+
+def additive(rng: Rng) -> Data:
+    def curves(x: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Thin plate splines whose penalty is the identity, less their straight lines."""
+        knots, line = np.quantile(x, np.arange(1, 11) / 11), np.vander(x, 2)
+        u, d, v = np.linalg.svd(abs(knots[:, None] - knots) ** 3)
+        z = abs(x[:, None] - knots) ** 3 @ (u / d**0.5) @ v
+        return (z - line @ np.linalg.pinv(line) @ z).round(4)
+
+    x = rng.uniform(-1.7, 1.7, (800, 2)).round(3)
+    y = rng.binomial(1, logistic(np.sin(2.5 * x[:, 0]) + 0.6 * x[:, 1] ** 2 - 1))
+    return {"N": 800, "K": 10, "X": x, "Z1": curves(x[:, 0]), "Z2": curves(x[:, 1]), "y": y}
+
+
+def kinetics(rng: Rng) -> Data:
+    patient, hours = np.repeat(np.arange(30), 9), np.tile([0.25, 0.5, 1, 2, 4, 6, 9, 12, 24], 30)
+    ka, clearance, volume = rng.lognormal(np.log([1.4, 2.8, 32]), [0.5, 0.3, 0.2], (30, 3))[patient].T
+    ke = clearance / volume
+    mean = 320 * ka / (volume * (ka - ke)) * (np.exp(-ke * hours) - np.exp(-ka * hours))
+    return {"N": 270, "J": 30, "dose": 320, "patient": patient + 1, "hours": hours, "level": rng.lognormal(np.log(mean), 0.15).round(3)}
+
+
+def joint(rng: Rng) -> Data:
+    a, b, treated = rng.normal(0, 1, 200), rng.normal(0, 0.4, 200), rng.binomial(1, 0.5, 200)
+    time = (rng.exponential(size=200) / np.exp(0.5 * a + b - 0.5 * treated - 2)) ** (1 / 1.3)
+    order = time.argsort()
+    a, b, treated, time = a[order], b[order], treated[order], time[order]
+    patient, step = np.nonzero(np.arange(10) / 2 < time[:, None])
+    marker = rng.normal(2 + a[patient] + (0.3 + b[patient]) * step / 2, 0.5).round(3)
+    seen = {"time": (time.clip(max=5) + 0.001).round(3), "event": (time < 5).astype(int)}
+    return {"N": len(patient), "J": 200, "patient": patient + 1, "visit": step / 2, "marker": marker, "treated": treated} | seen
+
+
+def sparse(rng: Rng) -> Data:
+    data, _ = design(rng, 150, 60)
+    return data | {"y": rng.normal(1 + data["X"][:, :5] @ [1.5, -1, 0.7, -0.5, 0.3]).round(3)}
+
+
 def predation(rng: Rng) -> Data:
     year = np.arange(1, 21)
     x = solve(lambda t, x: [(0.55 - 0.028 * x[1]) * x[0], (0.024 * x[0] - 0.8) * x[1]], [33, 6], 0, year, 20)
@@ -307,7 +386,9 @@ class Workload:
 
 WORKLOADS = [
     Workload(accuracy, ["mu", "tau", "rho"]),
+    Workload(additive, ["alpha", "beta", "wiggle"]),
     Workload(adverts, ["base", "wave", "effect", "decay", "half", "sigma"]),
+    Workload(areas, ["alpha", "beta", "sd_shared", "sd_own"], {"level": [-0.2, 0.2] * 50, "own": [0.1, -0.1] * 50}),
     Workload(budgets, ["alpha", "beta"]),
     Workload(change, ["early", "late"]),
     Workload(choices, ["alpha", "beta"]),
@@ -315,22 +396,28 @@ WORKLOADS = [
     Workload(costs, ["alpha", "mu", "tau", "shape", "beta", "delta"]),
     Workload(crossed, ["mu", "beta", "sd_subject", "sd_item", "sigma"]),
     Workload(cure, ["alpha", "mu", "shape", "beta", "delta"]),
+    Workload(factors, ["rho", "nu", "loading", "sigma"]),
     Workload(frailty, ["shape", "alpha", "spread", "beta"]),
     Workload(garch, ["mu", "omega", "a", "b"]),
     Workload(growth, ["height", "middle", "pace", "sd_height", "sd_middle", "sigma"]),
     Workload(inflated, ["zeros", "alpha", "beta"], {"active": [1] * 800}),
+    Workload(items, ["mu", "tau", "omega", "difficulty", "slope"]),
+    Workload(joint, ["mu", "tau", "link", "sigma", "shape", "alpha", "beta"]),
+    Workload(kinetics, ["mu", "tau", "sigma"], {"mu": [0, 1, 3.4], "tau": [0.3] * 3, "sigma": 0.2, "b": [[0, 0.9, 3.3], [0.5, 1.3, 3.6]] * 15}),
     Workload(lagged, ["alpha", "A", "precision"]),
     Workload(level, ["drift", "sigma"]),
     Workload(maxima, ["mu", "tau", "trend", "sigma", "xi"], {"xi": 0.05, "sigma": 2, "trend": 0, "a": [5] * 25}),
     Workload(meta, ["d", "tau"]),
     Workload(mismeasured, ["alpha", "beta", "mu", "tau", "sigma"]),
     Workload(nested, ["mu", "beta", "sd_school", "sd_class"]),
+    Workload(occupancy, ["mu", "tau"], {"present": [[1] * 80] * 20}),
     Workload(ordinal, ["cuts", "beta"], {"raw": [-2, -1, 1, 2]}),
     Workload(overdispersed, ["mu", "tau", "size", "beta"]),
     Workload(paired, ["edge", "tau", "skill"]),
     Workload(probit, ["alpha", "beta"]),
     Workload(quartile, ["alpha", "beta", "sigma"]),
     Workload(rates, ["average", "weight"]),
+    Workload(regimes, ["mu", "sigma", "stay"], {"mu": [-1, 1], "sigma": [1, 1], "stay": [0.8, 0.8]}),
     Workload(removal, ["alpha", "beta"], {"n": [60] * 150}),
     Workload(robust, ["alpha", "beta", "sigma", "df"]),
     Workload(screening, ["alpha", "beta", "sensitivity", "specificity"]),
@@ -338,9 +425,11 @@ WORKLOADS = [
     Workload(serial, ["mu", "beta", "trend", "tau", "sigma", "rho"]),
     Workload(shares, ["mu", "tau", "size", "beta"]),
     Workload(slopes, ["mu", "tau", "rho", "sigma"]),
+    Workload(sparse, ["alpha", "beta", "sigma", "tau"]),
     Workload(tobit, ["alpha", "beta", "sigma"]),
     Workload(trend, ["bend", "last"]),
     Workload(uneven, ["mu", "beta", "nu", "gamma", "tau", "omega"]),
+    Workload(volatility, ["mu", "phi", "sigma"]),
 ]
 
 # Only Stan has these models of differential equations. They take it a quarter of an hour, so they run only when named.
