@@ -4,10 +4,10 @@
 #include <math.h>
 
 static const BmSparseCost MOST_COST = {.flops = 2e11, .bytes = 4e9};
-/* Counted operations for each term, flop of vector code, scattered update, entry and column of the factor.
- * They are fitted to the times of some thirty factors. */
+/* Counted operations for each term, flop of vector code, scattered update, entry and column of the factor,
+ * fitted to the times of some thirty factors; and for a call, which is most of a tiny one's time. */
 static const double TERM_COST = 0.15, FLOP_COST = 0.06, SCATTER_COST = 0.7, ENTRY_COST = 0.8,
-                    COLUMN_COST = 1.5;
+                    COLUMN_COST = 1.5, CALL_COST = 20;
 static const double LEAST_PIVOT = 1e-12;
 
 /* Each entry's place in the block, or -1. */
@@ -51,7 +51,7 @@ bool bm_quadratic_plan(BmModelChain *chain, const BmStepInfo *step, const BmQuad
         most.flops = fmin(most.flops, model->most_pilot_work / FLOP_COST / BM_TRIAL_WARMUP);
     plan->analysis = bm_sparse_analyse(model->arena, &plan->pattern, most, &plan->cost, error);
     result->cost += FLOP_COST * plan->cost.flops + SCATTER_COST * plan->cost.scattered +
-                    ENTRY_COST * plan->cost.entries + COLUMN_COST * dimension;
+                    ENTRY_COST * plan->cost.entries + COLUMN_COST * dimension + CALL_COST;
     return plan->analysis || BM_FAIL(error, "%s cannot be factored as one normal block: %s",
                                      bm_model_text(model, step->title), error->message);
 }
