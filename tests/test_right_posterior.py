@@ -188,3 +188,9 @@ def test_the_mass_of_a_vague_prior_below_the_least_double_counts(bmod, plan, sha
 )
 def test_values_that_underflow_keep_their_share(bmod, model, share):
     assert_moments(Case(model, {"y": [0, 5, 5, 0]}).sample(bmod)["low"], share, digits=0.003)
+
+
+def test_positive_unknowns_whose_logarithms_are_never_read(bmod):
+    # The density is the same at n and at 4 - n.
+    case = Case("n[1..2] ~ uniform(1, 3)\nfactor -(n[1] - n[2])^2\ntotal = sum(n)", {})
+    assert_moments(case.sample(bmod)["total"], 4)

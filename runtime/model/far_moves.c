@@ -117,10 +117,10 @@ static double log_weight(const BmFarMoves *far, BmModelChain *chain, const doubl
     return isfinite(joint) ? height_at(far, x, joint) - log_proposal(far, x) : -INFINITY;
 }
 
-/* NULL if it keeps none. */
+/* NULL if it keeps none, as when no kernel reads them. */
 static double *logarithm_of(BmModelChain *chain, const BmMonitor *monitor) {
-    int32_t array = chain->model->arrays[monitor->array].logarithm;
-    return monitor->logarithmic && array != BM_NONE ? bm_values(chain->frame, array) + monitor->cell : NULL;
+    double *logarithms = bm_values(chain->frame, chain->model->arrays[monitor->array].logarithm);
+    return monitor->logarithmic && logarithms ? logarithms + monitor->cell : NULL;
 }
 
 /* Returns the joint log density there. */
