@@ -68,3 +68,11 @@ def test_what_is_not_a_sound_run_is_refused(bmod, draws):
     write_run(bmod.folder / "run", draws)
     (bmod.folder / "run" / "chain-2.csv").write_text(HEADER + "0,0,0,0,0,0,0,1,x\n")
     assert "chain-2.csv:6: 'x' is not a number" in bmod("summary", "run", status=1).stderr
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_default_run_goes_further_into_a_long_tail(bmod, seed):
+    (bmod.folder / "m.bmod").write_text("x ~ normal(0, 1)\nsize = exp(x / 2)\nupdate x by metropolis(proposal = normal(x, 0.5))\n")
+    size = bmod("sample", "m.bmod", "--seed", seed, "--json", status=0).json["params"]["size"]
+    assert min(size["ess_bulk"], size["ess_tail"]) > 1000
+    assert size["sd"] == pytest.approx(0.6039, rel=0.1)  # sqrt(e^(1/2) - e^(1/4))

@@ -10,14 +10,13 @@ static const double SLOW_DENSITY = 1e6, SLOW_RATIO = 5;
 static const double SLOW_GAIN = 5;
 static const double FIRST_ALLOWANCE = 4e8, RIVAL_ALLOWANCE = 1e9, LONE_ALLOWANCE = 3e9;
 static const double LEAST_SEARCH = 2e7, LEAST_FOR_RIVALS = 3e7;
-static const double KEEPING = 2000; /* To write one draw and diagnose it. */
 static const double CHEAP_WARMUP = 3e6,
                     CHEAP_DRAWS = 1e7;  /* For each chain: any more, and the stage is shortened. */
 static const double WARMUP_SHARE = 0.1; /* Of the draws that a run is expected to need. */
 
 enum { CHAINS = 4, LONGEST_STAGE = 1000, SHORTEST_WARMUP = 100, FEWEST_DRAWS = 250, EFFECTIVE_DRAWS = 800 };
 /* Penalties, as factors of the cost. */
-static const double DIVERGENCE = 30, DISCONNECTION = 1000, FAILURE = 1e12;
+static const double DIVERGENCE = 30, DISCONNECTION = 1000, FAILURE = 1e12, SETBACK = 16;
 /* Effective draws for each sweep, below which a trial has not crossed its mode. */
 static const double SLUGGISH = 0.03;
 /* How much better a rival must seem, given the noise of short trials. */
@@ -157,7 +156,8 @@ static void judge(BmEntry *entry) {
     const BmModes *modes = &entry->modes;
     const BmTrial *trial = modes->found.items;
     double efficiency = modes->passage ? fmin(trial->efficiency, modes->passage / 2) : trial->efficiency;
-    entry->cost = (trial->sweep_cost + KEEPING) / fmax(efficiency, 1e-5);
+    entry->cost = (trial->sweep_cost + BM_KEEPING) / fmax(efficiency, 1e-5);
+    entry->cost *= entry->repeated ? SETBACK : 1;
     entry->remark = NULL;
     if (trial->diverged) {
         entry->cost *= DIVERGENCE;
@@ -287,7 +287,7 @@ static bool is_promising(const BmModel *model, size_t candidate, const BmEntry *
     double share =
         own.likely_cost > own.least_cost ? kernels_cost(best->model) / algorithms_cost(best->model) : 1;
     double unit = fmin(joint, share * sweep_cost_of(best) / fmax(own.least_cost, 1));
-    return MARGIN * (unit * infos[candidate].likely_cost / USUAL_GAIN + KEEPING) < best->cost;
+    return MARGIN * (unit * infos[candidate].likely_cost / USUAL_GAIN + BM_KEEPING) < best->cost;
 }
 
 /* For the trials of its rivals. */
@@ -305,13 +305,23 @@ static BmEntry *challenger(const BmModel *model, const BmEntry *best, double spe
     return NULL;
 }
 
+/* A plan has a second chance, if no rival comes near it. */
+static void set_back(BmEntry *entry) {
+    if (entry->repeated || entry->standing != BM_SEARCHED || entry->remark) {
+        entry->standing = BM_GIVEN_UP;
+        return;
+    }
+    entry->cost *= SETBACK;
+    entry->repeated = true;
+}
+
 static void begin_attempt(BmChoice *choice) {
     if (choice->choosing)
         return;
     choice->choosing = true;
     choice->spent = 0;
     if (choice->attempts.count)
-        choice->attempts.items[choice->attempts.count - 1]->standing = BM_GIVEN_UP;
+        set_back(choice->attempts.items[choice->attempts.count - 1]);
     for (size_t k = 0; k < BM_MOST_CANDIDATES; k++)
         choice->entries[k].beaten = false;
 }
@@ -444,10 +454,13 @@ bool bm_choose(BmModel *model, uint64_t seed, bool thorough, size_t attempt, BmS
                                                 : "",
         .warmup = warmup_length(entry),
         .first_draws = stage_length(CHEAP_DRAWS, sweep, FEWEST_DRAWS),
-        .sweep_cost = sweep + KEEPING,
+        .sweep_cost = sweep + BM_KEEPING,
         .draw_cost = entry->cost,
         .shared_bytes = bm_arena_bytes(model->arena) + (chosen == model ? 0 : bm_arena_bytes(chosen->arena)),
         .chain_bytes = chosen->chain_bytes};
+    for (size_t earlier = 0; earlier < attempt; earlier++)
+        schedule->repeated |= choice->attempts.items[earlier] == entry && !entry->reopened;
+    schedule->warmup *= schedule->repeated ? 2 : 1;
     schedule->modes_missing = is_incomplete(entry);
     if (entry->modes.found.count > 1 && !schedule->modes_missing) {
         schedule->modes = bm_modes_text(choice->arena, &entry->modes);

@@ -11,7 +11,7 @@ typedef enum {
     BM_TRIED,
     BM_SEARCHED,
     BM_UNUSABLE,
-    BM_GIVEN_UP, /* A run with it went badly. */
+    BM_GIVEN_UP, /* A second run with it went badly too. */
 } BmStanding;
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     double cost;   /* Of an effective draw, with penalties for trouble. */
     bool retried;  /* At greater length. */
     bool reopened; /* For a second search. */
+    bool repeated; /* A run with it went badly, which may have been ill luck. */
     bool beaten;   /* It was cut short after another had finished. */
     const char *remark;
 } BmEntry;

@@ -278,17 +278,27 @@ void bm_modes_explore(BmModes *modes, const double *start, double most_work) {
         bm_modes_abandon(modes);
 }
 
-BmModelChain *bm_modes_heir(const BmModes *modes, size_t warmup) {
-    const BmTrial *mode = modes->found.items;
-    BmModelChain *chain = bm_chain_allocate(modes->model, modes->seed, HEIR_STREAM, warmup, &(BmError){0});
-    if (!chain || !bm_chain_create_steps(chain, &(BmError){0})) {
-        bm_chain_release(chain);
-        return NULL;
-    }
+/* The chains take the modes in turn, and within a mode the places where chains came to it from outside. */
+bool bm_modes_start(const BmModes *modes, BmModelChain *chain, size_t number, bool inherits, BmError *error) {
+    size_t turn = number - 1, count = modes->found.count;
+    const BmTrial *mode = &modes->found.items[turn % count];
+    if (!bm_chain_create_steps(chain, error))
+        return false;
     bm_chain_run(chain, BM_MODEL_START);
-    bm_trial_bequeath(mode, chain);
-    bm_state_enter(chain, mode->starts.items[mode->starts.count - 1]);
-    return chain;
+    if (inherits)
+        bm_trial_bequeath(mode, chain);
+    if (chain->modes && chain->model->initials.count)
+        return bm_chain_find_start(chain, number, false, error);
+    bm_state_enter(chain, mode->starts.items[mode->starts.count - 1 - turn / count % mode->starts.count]);
+    return true;
+}
+
+BmModelChain *bm_modes_heir(const BmModes *modes, size_t warmup) {
+    BmModelChain *chain = bm_chain_allocate(modes->model, modes->seed, HEIR_STREAM, warmup, &(BmError){0});
+    if (chain && bm_modes_start(modes, chain, 1, true, &(BmError){0}))
+        return chain;
+    bm_chain_release(chain);
+    return NULL;
 }
 
 void bm_modes_retry(BmModes *modes, size_t draws) {
@@ -299,12 +309,4 @@ void bm_modes_retry(BmModes *modes, size_t draws) {
     bm_trial_repeat(chain, modes->monitors, draws, modes->found.items);
     modes->work += chain->host.work;
     bm_chain_release(chain);
-}
-
-/* The chains take the modes in turn, and within a mode the places where chains came to it from outside. */
-const double *bm_modes_start(const BmModes *modes, size_t number, const BmTrial **mode) {
-    size_t turn = number - 1, count = modes->found.count;
-    *mode = &modes->found.items[turn % count];
-    BmStates starts = (*mode)->starts;
-    return starts.items[starts.count - 1 - turn / count % starts.count];
 }

@@ -10,6 +10,8 @@
 #define BM_SEARCH_STREAM ((uint64_t)1 << 40)
 /* From this cost of a sweep, chains take over what the first has learnt, and start nearer. */
 #define BM_DEAR_SWEEP 1e5
+/* In operations: to write one draw and diagnose it. */
+#define BM_KEEPING 2000.0
 /* A rough mass this far below the greatest, in logs and beside its noise, is negligible. */
 #define BM_NEGLIGIBLE_MASS 12.0
 
@@ -67,8 +69,10 @@ bool bm_modes_contain(const BmModes *modes, const BmModelChain *chain);
 static inline const BmMixture *bm_modes_of_step(const BmModes *modes, size_t step) {
     return modes && modes->mixtures ? modes->mixtures[step] : NULL;
 }
-/* Where the chain with this number, from 1, is to begin. */
-const double *bm_modes_start(const BmModes *modes, size_t number, const BmTrial **mode);
+/* Gives a chain its steps and puts it where the chain with this number, from 1, is to begin. One that
+ * `inherits` takes over what the trial of its mode has learnt. A run's chain prefers starting values that the
+ * user gave. */
+bool bm_modes_start(const BmModes *modes, BmModelChain *chain, size_t number, bool inherits, BmError *error);
 
 /* modes_search.c: explores until so many more operations have been spent, and weighs what has been found. */
 void bm_modes_search(BmModes *modes, double budget);

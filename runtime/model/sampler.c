@@ -39,18 +39,9 @@ static BmQuantity quantity_of(const BmModel *model, int32_t array) {
 /* In a dear model the chain takes over what a trial has learnt, so that its own warm-up can be short. */
 static bool start_in_mode(BmModelChain *chain, const BmModes *modes, const BmChainSetup *setup,
                           BmError *error) {
-    const BmTrial *mode;
-    const double *start = bm_modes_start(modes, setup->number, &mode);
     chain->modes = modes;
-    if (!bm_chain_create_steps(chain, error))
-        return false;
-    bm_chain_run(chain, BM_MODEL_START);
-    if (setup->warmup < INDEPENDENT_WARMUP && !modes->mixtures)
-        bm_trial_bequeath(mode, chain);
-    if (chain->model->initials.count)
-        return bm_chain_find_start(chain, setup->number, false, error);
-    bm_state_enter(chain, start);
-    return true;
+    return bm_modes_start(modes, chain, setup->number, setup->warmup < INDEPENDENT_WARMUP && !modes->mixtures,
+                          error);
 }
 
 static void note_what_is_wanted(BmModelChain *chain, const bool *by_quantity) {

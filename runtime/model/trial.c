@@ -173,6 +173,12 @@ static void add_entropy(const BmMonitor *monitor, const double *values, size_t c
     trial->mass_doubt += (monitor->stands_for - 1) * entropy / 2;
 }
 
+/* In a short trial a tail has so few draws that the lesser of two tails' ESS is low by chance. */
+static double tail_allowance(size_t count) {
+    enum { ENOUGH_FOR_TAILS = 640 };
+    return fmax(1, fmin(2, (double)ENOUGH_FOR_TAILS / count));
+}
+
 /* The mass is about the mean density times the volume. For that each cell is taken given the one before it:
  * in the neck of a funnel the cells wander far, but together. */
 static void summarise(BmArena *arena, BmMonitors monitors, const double *series, size_t count,
@@ -196,7 +202,7 @@ static void summarise(BmArena *arena, BmMonitors monitors, const double *series,
             double width = m ? fmin(s.sd, residual_sd(own - count, own, count)) : s.sd;
             trial->log_mass += monitor->stands_for *
                                (log(fmax(width, DBL_EPSILON * s.sd)) + (monitor->logarithmic ? s.mean : 0));
-            add_time(&times, monitor, count / fmin(s.ess_bulk, fmax(1, fmin(2, 640.0 / count)) * s.ess_tail));
+            add_time(&times, monitor, count / fmin(s.ess_bulk, tail_allowance(count) * s.ess_tail));
         } else if (monitor->stands_for == 1 && s.mean != 0 && s.mean != 1) {
             trial->stuck = true;
         }

@@ -19,7 +19,7 @@ struct BmDiagnostics {
 };
 
 BmStatistics bm_no_statistics(void) {
-    return (BmStatistics){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, 0};
+    return (BmStatistics){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, 0};
 }
 
 bool bm_only_rounding(double least, double most) {
@@ -62,6 +62,13 @@ BM_VECTORISED static void find_moments(const double *draws, size_t count, BmStat
     }
     statistics->mean = origin + sum / (double)count;
     statistics->sd = sqrt((squares - sum * sum / (double)count) / (double)(count - 1));
+    double mean = statistics->mean, scale = 1 / statistics->sd, fourth_powers = 0;
+#pragma omp simd reduction(+ : fourth_powers)
+    for (size_t i = 0; i < count; i++) {
+        double z = (draws[i] - mean) * scale;
+        fourth_powers += z * z * (z * z);
+    }
+    statistics->kurtosis = fourth_powers / (double)count;
 }
 
 BM_VECTORISED static void indicate(const double *draws, size_t count, double bound, double *below) {

@@ -13,6 +13,7 @@ typedef struct {
     double mcse;                 /* Infinite if the distribution seems to have no mean. */
     double lower, median, upper; /* The 2.5%, 50% and 97.5% quantiles. */
     double ess_bulk, ess_tail, rhat;
+    double kurtosis; /* 3 for a normal distribution. */
     bool has_nan;
     bool constant;  /* All draws are equal, but for rounding. */
     size_t n_still; /* Chains that never moved. */

@@ -62,6 +62,9 @@ BmIntervalNames bm_interval_names(double level);
 
 /* The lesser of the bulk and tail ESS. */
 double bm_least_ess(const BmSummaryRow *row);
+/* Whether a single number, or an element of a short array, has so long a tail that its standard deviation
+ * needs more than the least ESS. */
+bool bm_has_rough_spread(const BmSummary *summary);
 /* Sets each row's trouble, the warnings and the verdict. bm_summarise calls it. */
 void bm_judge(BmArena *arena, const BmPosterior *posterior, BmSummary *summary);
 /* Those warnings that need no summary: divergences, tree depth, and the samplers' own. */

@@ -10,6 +10,20 @@ double bm_least_ess(const BmSummaryRow *row) {
     return fmin(row->statistics.ess_bulk, row->statistics.ess_tail);
 }
 
+/* The relative error of an sd is sqrt((kurtosis - 1) / (4 ESS)). The need is capped, since a kurtosis may be
+ * infinite, and a rare outcome of a count or a label has a high one without any tail. So, by chance, has some
+ * element of a long array. */
+bool bm_has_rough_spread(const BmSummary *summary) {
+    enum { MOST_NEED = 4, LONGEST_ARRAY = 12 };
+    BM_EACH(row, summary->rows) {
+        const BmStatistics *s = &row->statistics;
+        if (bm_quantity_size(row->quantity) <= LONGEST_ARRAY && s->lower < s->median &&
+            s->median < s->upper && bm_least_ess(row) < BM_LEAST_ESS * fmin((s->kurtosis - 1) / 2, MOST_NEED))
+            return true;
+    }
+    return false;
+}
+
 /* A continuous unknown must move in every chain. Anything else may rest, but only where the others do. */
 static bool is_stuck(const BmSummaryRow *row, size_t n_chains) {
     const BmStatistics *statistics = &row->statistics;

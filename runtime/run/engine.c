@@ -21,6 +21,9 @@ static const double MOST_ITERATIONS = 1e15;
 static const double DISAPPOINTMENT = 3, PATIENCE = 24, WORTH_CHANGING = 2e8;
 /* But not for one whose trial was this many times worse. */
 static const double MOST_SETBACK = 100;
+/* A run that has converged goes on for the sake of a long tail while it has taken fewer operations than this.
+ */
+static const double AFFORDABLE = 4e8;
 enum { FEWEST_TELLING = 40, FAIR_TRIAL = 4, WIDE = 16 };
 
 static size_t or_default(size_t value, size_t fallback) {
@@ -236,6 +239,14 @@ static double least_effective_size(const BmRun *run) {
     return least * fmin(least / FEWEST_TELLING, 1);
 }
 
+/* Since warm-up. A chain may settle on dearer moves than its trial did. */
+static double operations_taken(const BmRun *run) {
+    double sweeps = 0;
+    for (size_t c = 0; c < run->posterior.n_chains; c++)
+        sweeps += fmax(bm_chain_sweep_cost(run->chains[c]), run->schedule.sweep_cost);
+    return sweeps * run->target * run->settings.thin;
+}
+
 /* The operations that the run has taken for each effective draw; infinite if it has a fault of another kind.
  */
 static double observed_cost(const BmRun *run) {
@@ -243,11 +254,13 @@ static double observed_cost(const BmRun *run) {
     BM_EACH(warning, own)
         if (warning->against_convergence)
             return INFINITY;
-    /* A chain may settle on dearer moves than its trial did. */
-    double sweeps = 0;
-    for (size_t c = 0; c < run->posterior.n_chains; c++)
-        sweeps += fmax(bm_chain_sweep_cost(run->chains[c]), run->schedule.sweep_cost);
-    return sweeps * run->target * run->settings.thin / least_effective_size(run);
+    return operations_taken(run) / least_effective_size(run);
+}
+
+/* One slow spell can spoil a short run, so the trial counts for as much as the first stage. */
+static double expected_cost(const BmRun *run) {
+    double weight = (double)run->target / (run->target + run->schedule.first_draws);
+    return pow(observed_cost(run), weight) * pow(fmax(run->schedule.draw_cost, 1), 1 - weight);
 }
 
 /* Whether a run that has gone on for a while could not converge within its budget at this rate. */
@@ -263,21 +276,26 @@ static bool is_disappointing(const BmRun *run) {
     return observed_cost(run) >= patience * run->schedule.draw_cost;
 }
 
+static bool wants_more_draws(const BmRun *run) {
+    if (run->summary.converged)
+        return bm_has_rough_spread(&run->summary) && operations_taken(run) < AFFORDABLE;
+    return run->summary.could_improve && !is_hopeless(run) && !run->schedule.modes_missing;
+}
+
 /* While single numbers, or the elements that look worst, are on their way, the rest of long arrays can wait.
  */
 static bool is_on_its_way(BmRun *run) {
     return run->posterior.selection.kept.width >= WIDE && next_target(run) > run->target &&
            !run->interrupted && summarise(run, true, &(BmError){0}) && run->summarised &&
-           run->summary.could_improve && !is_hopeless(run);
+           wants_more_draws(run);
 }
 
 /* A run that goes badly begins again with the next best plan, if the trial of that promises far more. */
 static bool change_plan(BmRun *run) {
     if (run->settings.draws || run->summary.converged || !run->summarised || run->schedule.modes_missing)
         return false;
-    double cost = observed_cost(run);
-    BmSchedule next;
     bool ending = next_target(run) == run->target || is_hopeless(run);
+    double cost = ending ? observed_cost(run) : expected_cost(run);
     if (!is_disappointing(run) || (cost * BM_LEAST_ESS < WORTH_CHANGING && !ending))
         return false;
     /* Unless the run is failing, the search for another plan gets a share of what the run still has to do. */
@@ -286,7 +304,14 @@ static bool change_plan(BmRun *run) {
         !run->sampler->might_improve(run->sampler->model, cost / 2, to_come / 2))
         return false;
     double dearest = fmax(MOST_SETBACK * run->schedule.draw_cost, WORTH_CHANGING / BM_LEAST_ESS);
-    bool found = find_schedule(run, run->settings.attempt + 1, &next);
+    BmSchedule next;
+    size_t attempt = run->settings.attempt;
+    bool found;
+    /* To run a faulty plan again would only give it the chance to miss its fault. */
+    bool may_repeat = !ending && isfinite(cost) && run->options.warmup == BM_AUTOMATIC;
+    do
+        found = find_schedule(run, ++attempt, &next);
+    while (found && next.repeated && !may_repeat);
     bool cheaper = found && 2 * next.draw_cost < cost && next.draw_cost <= dearest && !next.modes_apart;
     /* These chains may know nothing of a mode that has now come to light. */
     bool wiser = found && next.modes && !run->schedule.modes;
@@ -297,14 +322,15 @@ static bool change_plan(BmRun *run) {
     if (!run->options.quiet && !cheaper)
         fprintf(stderr, "another mode has come to light, so the run begins again\n");
     else if (!run->options.quiet && strcmp(run->schedule.plan, next.plan) == 0)
-        fprintf(stderr, "the chains went badly, so the run begins again from other starts\n");
+        fprintf(stderr, "the chains went badly, so the run begins again %s\n",
+                next.repeated ? "with a longer warm-up" : "from other starts");
     else if (!run->options.quiet)
         fprintf(stderr, "the plan '%s' went badly, so the run begins again with '%s'\n", run->schedule.plan,
                 next.plan);
     for (size_t c = 0; c < run->posterior.n_chains; c++)
         bm_chain_free(run->chains[c]);
     run->schedule = next;
-    run->settings.attempt++;
+    run->settings.attempt = attempt;
     run->target = 0;
     run->stride = 1;
     run->summarised = false;
@@ -330,8 +356,7 @@ bool bm_run_sample(BmRun *run, const atomic_bool *interrupt, BmError *error) {
             return true;
         if (change_plan(run))
             continue;
-        if (next_target(run) == run->target || !run->summary.could_improve || is_hopeless(run) ||
-            run->schedule.modes_missing)
+        if (next_target(run) == run->target || !wants_more_draws(run))
             return true;
     }
 }

@@ -38,6 +38,7 @@ typedef struct {
     bool modes_doubtful; /* The chains move so slowly that these may be stretches of one ridge. */
     bool modes_apart;    /* A chain cannot be expected to move between them. */
     bool modes_missing;  /* There are more than the search could list, whatever the plan. */
+    bool repeated;       /* It is an earlier attempt, but for a longer warm-up. */
 } BmSchedule;
 
 typedef struct {

@@ -79,10 +79,17 @@ static void warn(void *state, BmArena *arena, BmWarnings *warnings) {
 static bool prepare(void *model, uint64_t seed, bool thorough, size_t attempt, BmSchedule *schedule) {
     (void)seed;
     (void)thorough;
-    if (attempt > 1)
+    Mock *mock = model;
+    if (attempt > 1U + mock->repeats)
         return false;
-    ((Mock *)model)->on_bad_plan = attempt == 0;
-    *schedule = (BmSchedule){attempt ? "good" : "bad", 1000, 1000, .sweep_cost = 1e3, .draw_cost = 2e4};
+    mock->on_bad_plan = attempt == 0;
+    bool repeated = mock->repeats && attempt == 1;
+    *schedule = (BmSchedule){attempt && !repeated ? "good" : "bad",
+                             1000,
+                             1000,
+                             .sweep_cost = 1e3,
+                             .draw_cost = 2e4,
+                             .repeated = repeated};
     return true;
 }
 

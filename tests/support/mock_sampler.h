@@ -17,6 +17,7 @@ typedef struct {
     int signal;
     const char *warning;
     bool has_bad_plan; /* Its first plan promises well and hardly moves. It raises no signal. */
+    bool repeats;      /* It offers that plan a second time, when it works. */
     bool on_bad_plan;
 } Mock;
 

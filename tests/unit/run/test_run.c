@@ -322,6 +322,14 @@ static void a_run_that_changed_its_plan_resumes_with_the_new_one(void **state) {
     assert_mentions(run(*state, mock, "--seed 1 --draws 1000", 0).err, "disagree about x[1]");
 }
 
+static void a_plan_has_a_second_chance_unless_it_showed_a_fault(void **state) {
+    Mock mock = {.correlation = 0.5, .has_bad_plan = true, .repeats = true};
+    assert_mentions(run(*state, mock, "--seed 1 --threads 1", 0).err, "again with a longer warm-up");
+    assert_mentions(run(*state, mock, "--seed 1 --threads 1 --warmup 500", 0).err, "again with 'good'");
+    mock.diverge_at = 1100;
+    assert_mentions(run(*state, mock, "--seed 1 --threads 1", 3).err, "again with 'good'");
+}
+
 static void a_resumed_run_equals_an_unbroken_one(void **state) {
     const char *lengths[] = {"--draws 2500", ""};
     const struct {
@@ -401,6 +409,7 @@ int main(void) {
         scratch_test(a_long_wide_run_thins_what_it_stores),
         scratch_test(long_arrays_fold_to_a_line_after_the_single_numbers),
         scratch_test(a_run_that_changed_its_plan_resumes_with_the_new_one),
+        scratch_test(a_plan_has_a_second_chance_unless_it_showed_a_fault),
         scratch_test(a_resumed_run_equals_an_unbroken_one),
         scratch_test(a_full_disk_or_a_damaged_checkpoint_loses_nothing),
         scratch_test(a_torn_row_is_ignored_and_trimmed),
