@@ -30,7 +30,9 @@ GENERATED_HEADERS := $(GRAMMARS:%=$(BUILD)/%.tab.h) $(GRAMMARS:%=$(BUILD)/%.lex.
 # A standalone sampler reads data, so the grammars of data formats belong to the runtime.
 RUNTIME_GRAMMARS := $(filter grammar/rdump,$(GRAMMARS))
 grammar_objects = $(1:%=$(BUILD)/%.tab.o) $(1:%=$(BUILD)/%.lex.o)
-RUNTIME := $(call objects,$(call sources,runtime,*.c) $(call sources,runtime,*.cpp)) \
+# These are compiled again for AVX-512: see runtime/base/width.h.
+WIDE := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),runtime/math/lanes runtime/math/product runtime/mcmc/log_sum)
+RUNTIME := $(WIDE:%=$(BUILD)/%.wide.o) $(call objects,$(call sources,runtime,*.c) $(call sources,runtime,*.cpp)) \
     $(call grammar_objects,$(RUNTIME_GRAMMARS))
 COMPILER := $(call objects,$(filter-out cli/main.c,$(call sources,compiler analysis cli,*.c))) \
     $(call grammar_objects,$(filter-out $(RUNTIME_GRAMMARS),$(GRAMMARS)))
@@ -68,6 +70,10 @@ $(BUILD)/%.o: %.c | $(GENERATED_HEADERS) $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo CC $<; $(COMPILE) $(WARNINGS) -c $< -o $@
 
+$(BUILD)/%.wide.o: %.c | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	@echo CC $< for AVX-512; $(COMPILE) $(WARNINGS) -DBM_WIDE -mavx512vl -mavx512dq -mfma -c $< -o $@
+
 $(BUILD)/%.o: %.cpp | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo CXX $<; $(CXX) -std=c++17 $(INCLUDES) $(CODEGEN) $(CFLAGS) \
@@ -81,7 +87,7 @@ $(BUILD)/compiler/model/library.o: $(BUILD)/stdlib.bmod
 $(BUILD)/compiler/bugs/bugs.o: stdlib/bugs.bmod
 
 # Functions of vectors are always inlined there, so how they would pass their arguments does not matter.
-$(BUILD)/runtime/math/%.o: WARNINGS += -Wno-psabi
+$(BUILD)/runtime/math/%.o $(WIDE:%=$(BUILD)/%.o): WARNINGS += -Wno-psabi
 
 # How `bmod build` links a sampler. The sanitizers cannot be linked statically.
 SAMPLER_FLAGS = $(or $(SANITIZE),$(if $(RUNTIME_SHARED),,-static) -s) -Wl,--gc-sections $(RUNTIME_LIBS)

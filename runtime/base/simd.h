@@ -14,7 +14,7 @@
 #endif
 #endif
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(BM_THREAD_SANITIZER)
+#if defined(__x86_64__) && !defined(BM_WIDE) && !defined(__SANITIZE_THREAD__) && !defined(BM_THREAD_SANITIZER)
 #define BM_VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
 #define BM_VECTORISED

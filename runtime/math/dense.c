@@ -276,43 +276,10 @@ BM_VECTORISED static void add_multiple(double *y, double factor, const double *x
     subtract_multiple(y, -factor, x, (int64_t)n);
 }
 
-BM_VECTORISED static void project(const double *rows, size_t count, size_t length, const double *v,
-                                  double *out) {
-    for (size_t k = 0; k < count; k += 4, rows += 4 * length) {
-        BmQuad a = {0}, b = {0}, c = {0}, d = {0};
-        for (size_t i = 0; i < length; i += 4) {
-            BmQuad here = BM_QUAD(v + i);
-            a += here * BM_QUAD(rows + i);
-            b += here * BM_QUAD(rows + length + i);
-            c += here * BM_QUAD(rows + 2 * length + i);
-            d += here * BM_QUAD(rows + 3 * length + i);
-        }
-        bm_store_sums(out + k, (BmQuad[]){a, b, c, d});
-    }
-}
-
-BM_VECTORISED static void combine(const double *rows, size_t count, size_t length, const double *by,
-                                  double *v) {
-    for (size_t k = 0; k < count; k += 4, rows += 4 * length) {
-        double a = by[k], b = by[k + 1], c = by[k + 2], d = by[k + 3];
-        for (size_t i = 0; i < length; i += 4)
-            BM_QUAD(v + i) += a * BM_QUAD(rows + i) + b * BM_QUAD(rows + length + i) +
-                              c * BM_QUAD(rows + 2 * length + i) + d * BM_QUAD(rows + 3 * length + i);
-    }
-}
-
 double bm_dot(const double *a, const double *b, size_t n) {
     return long_dot(a, b, n);
 }
 
 void bm_add_multiple(double *y, double factor, const double *x, size_t n) {
     add_multiple(y, factor, x, n);
-}
-
-void bm_project(const double *rows, size_t count, size_t length, const double *v, double *out) {
-    project(rows, count, length, v, out);
-}
-
-void bm_combine(const double *rows, size_t count, size_t length, const double *by, double *v) {
-    combine(rows, count, length, by, v);
 }

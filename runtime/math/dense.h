@@ -34,10 +34,6 @@ void bm_cholesky_regress(const double *packed, size_t k, double *coefficients);
 
 double bm_dot(const double *a, const double *b, size_t n);
 void bm_add_multiple(double *y, double factor, const double *x, size_t n); /* y += factor * x */
-/* For `count` rows of `length`, both multiples of 4: out[k] = rows[k] . v, and v += the sum of by[k] rows[k].
- */
-void bm_project(const double *rows, size_t count, size_t length, const double *v, double *out);
-void bm_combine(const double *rows, size_t count, size_t length, const double *by, double *v);
 
 /* Element (i, j) is at[i * row_step + j * column_step], so swapping the steps transposes. */
 typedef struct {

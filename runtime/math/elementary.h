@@ -1,5 +1,4 @@
-/* elementary.h: elementary functions of a Vector, without branches. Whoever includes it first names the types
- * Vector, VectorMask and VectorBits, of one width.
+/* elementary.h: elementary functions of a Vector, without branches.
  * Every polynomial and ratio is a least-squares fit of the relative error at Chebyshev points of the stated
  * range, with coefficients from the constant term up. */
 #ifndef BMOD_MATH_ELEMENTARY_H
@@ -9,13 +8,8 @@
 #include <stdint.h>
 
 #include "runtime/base/arena.h"
-#include "runtime/base/simd.h"
-
-enum { WIDTH = sizeof(Vector) / sizeof(double) };
-
-BM_INLINE Vector spread(double x) {
-    return x - (Vector){0};
-}
+#include "runtime/base/width.h"
+#include "runtime/math/special.h"
 
 /* For constants used as bits. GCC would build them in integer registers at every call; a load is cheaper. */
 #define LOADED(x)                                                                                            \
@@ -23,10 +17,6 @@ BM_INLINE Vector spread(double x) {
         static const volatile BmOctet constant = {x, x, x, x, x, x, x, x};                                   \
         *(const volatile Vector *)&constant;                                                                 \
     })
-
-BM_INLINE Vector choose(VectorMask mask, Vector yes, Vector no) {
-    return (Vector)((VectorMask)no ^ (mask & ((VectorMask)yes ^ (VectorMask)no)));
-}
 
 /* NaN passes through these two. */
 BM_INLINE Vector at_least(Vector x, double bound) {
@@ -133,6 +123,21 @@ BM_INLINE Vector vector_log1p(Vector x) {
     Vector scale = (Vector)((VectorBits)LOADED(-4) - (split & (VectorBits)LOADED(-INFINITY)));
     Vector f = x * scale * 0.25 + (scale * 0.25 - 1);
     return with_log_edges(1 + x, log_from_parts(exponent_value(split), f, 2 + f));
+}
+
+/* The samplers' two need no care at the ends of the range, and are the quicker for it. */
+BM_INLINE Vector exp_above_floor(Vector x) {
+    VectorMask above_floor = x >= BM_EXP_FLOOR, overflows = x > 709;
+    VectorBits exponent;
+    Vector p = exp_parts((Vector)(above_floor & (VectorMask)x), 1023, &exponent);
+    Vector y = choose(overflows, spread(INFINITY), (1 + p) * (Vector)(exponent << 52));
+    return (Vector)(above_floor & (VectorMask)y);
+}
+
+BM_INLINE Vector log_of_normal(Vector x) {
+    VectorBits split = split_exponent((VectorBits)x);
+    Vector mantissa = mantissa_value(split);
+    return log_from_parts(exponent_value(split), mantissa - 1, mantissa + 1);
 }
 
 static const double largest_vector_angle = 1e6;

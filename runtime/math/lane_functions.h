@@ -1,9 +1,7 @@
-/* lane_functions.h: the unary functions that have a form for vectors, written once for lanes.c and
- * lanes_wide.c. */
+/* lane_functions.h: the unary functions that have a form for vectors. */
 #ifndef BMOD_MATH_LANE_FUNCTIONS_H
 #define BMOD_MATH_LANE_FUNCTIONS_H
 #include "runtime/math/elementary.h"
-#include "runtime/math/special.h"
 
 /* Those of the second kind are not in the C library. */
 // clang-format off
@@ -12,12 +10,6 @@
     OWN(lgamma) OWN(digamma) OWN(stirling_error) OWN(stirling_slope) OWN(normal_cdf) OWN(log_normal_cdf) \
     OWN(normal_hazard)
 // clang-format on
-
-/* The forms for AVX-512. The last two leave any odd quad, and return how many they did. */
-#define DECLARE_WIDE(name) BmLanesFunction bm_wide_##name;
-LANE_FUNCTIONS(DECLARE_WIDE, DECLARE_WIDE)
-size_t bm_wide_exp_all(double *x, size_t count);
-size_t bm_wide_log_all(double *x, size_t count);
 
 /* The gamma functions use a ratio of polynomials below this, and Stirling's series from it on. */
 static const double stirling_from = 8;
@@ -175,21 +167,5 @@ BM_INLINE Vector vector_cos(Vector x) {
 BM_INLINE Vector vector_tanh(Vector x) {
     Vector less_one = vector_expm1(-2 * magnitude(x)), size = -less_one / (less_one + 2);
     return choose(x < 0, -size, size);
-}
-
-/* The samplers' two need no care at the ends of the range, and are the quicker for it. */
-BM_INLINE void exp_above_floor(double *at) {
-    Vector x = *(Vector *)at;
-    VectorMask above_floor = x >= BM_EXP_FLOOR, overflows = x > 709;
-    VectorBits exponent;
-    Vector p = exp_parts((Vector)(above_floor & (VectorMask)x), 1023, &exponent);
-    Vector y = choose(overflows, spread(INFINITY), (1 + p) * (Vector)(exponent << 52));
-    *(Vector *)at = (Vector)(above_floor & (VectorMask)y);
-}
-
-BM_INLINE void log_of_normal(double *at) {
-    VectorBits split = split_exponent((VectorBits) * (Vector *)at);
-    Vector mantissa = mantissa_value(split);
-    *(Vector *)at = log_from_parts(exponent_value(split), mantissa - 1, mantissa + 1);
 }
 #endif

@@ -5,63 +5,57 @@
 #pragma GCC optimize("schedule-insns", "sched-pressure")
 #endif
 
-#include "runtime/base/simd.h"
 #include "runtime/math/functions.h"
-
-typedef BmQuad Vector;
-typedef BmQuadMask VectorMask;
-typedef BmQuadBits VectorBits;
 #include "runtime/math/lane_functions.h"
 
-#ifdef __x86_64__
-#define WIDE_OR(wide, otherwise) (bm_processor() == BM_AVX512 ? (wide) : (otherwise))
-#else
-#define WIDE_OR(wide, otherwise) (otherwise)
-#endif
+#include <string.h>
 
 /* Vectors cross into cloned functions only by address, which is all that clang allows. */
-#define DEFINE_LANES(name)                                                                                   \
-    BM_INLINE void name##_at(BmQuad *x) {                                                                    \
-        *x = vector_##name(*x);                                                                              \
-    }                                                                                                        \
-    BM_VECTORISED static void name##_lanes(double *x) {                                                      \
-        name##_at((BmQuad *)x);                                                                              \
-        name##_at((BmQuad *)x + 1);                                                                          \
-    }                                                                                                        \
-    void bm_lanes_##name(double *x) {                                                                        \
-        WIDE_OR(bm_wide_##name(x), name##_lanes(x));                                                         \
+#define DEFINE_AT(name, function)                                                                            \
+    BM_INLINE void name##_at(double *x) {                                                                    \
+        VECTOR(x) = function(VECTOR(x));                                                                     \
     }
 
-#define DEFINE_LANES_AND_SCALAR(name)                                                                        \
-    DEFINE_LANES(name)                                                                                       \
+#define DEFINE_LANES(name)                                                                                   \
+    DEFINE_AT(name, vector_##name)                                                                           \
+    BM_VECTORISED static void name##_lanes(double *x) {                                                      \
+        name##_at(x);                                                                                        \
+        if ((int)WIDTH < BM_LANES)                                                                           \
+            name##_at(x + WIDTH);                                                                            \
+    }                                                                                                        \
+    BM_AT_BEST_WIDTH(void, bm_lanes_##name, (double *x), name##_lanes, (x))
+LANE_FUNCTIONS(DEFINE_LANES, DEFINE_LANES)
+
+/* The array ends with a whole quad, which may be half of a vector. */
+#define DEFINE_ALL(name, function)                                                                           \
+    DEFINE_AT(name##_all, function)                                                                          \
+    BM_VECTORISED static void name##_all(double *x, size_t count) {                                          \
+        size_t i = 0;                                                                                        \
+        for (; i + WIDTH - 4 < count; i += WIDTH)                                                            \
+            name##_all_at(x + i);                                                                            \
+        if (WIDTH > 4 && i < count) {                                                                        \
+            double last[WIDTH];                                                                              \
+            VECTOR(last) = repeated(x + i);                                                                  \
+            name##_all_at(last);                                                                             \
+            BM_QUAD(x + i) = BM_QUAD(last);                                                                  \
+        }                                                                                                    \
+    }                                                                                                        \
+    BM_AT_BEST_WIDTH(void, bm_##name##_all, (double *x, size_t count), name##_all, (x, count))
+DEFINE_ALL(exp, exp_above_floor)
+DEFINE_ALL(log, log_of_normal)
+
+#ifndef BM_WIDE
+#define DEFINE_SCALAR(name)                                                                                  \
     BM_VECTORISED static double name##_scalar(double x) {                                                    \
-        BmQuad all = {x, x, x, x};                                                                           \
-        name##_at(&all);                                                                                     \
+        Vector all = {x, x, x, x};                                                                           \
+        name##_at((double *)&all);                                                                           \
         return all[0];                                                                                       \
     }                                                                                                        \
     double bm_##name(double x) {                                                                             \
         return name##_scalar(x);                                                                             \
     }
-
-LANE_FUNCTIONS(DEFINE_LANES, DEFINE_LANES_AND_SCALAR)
-
-BM_VECTORISED static void exp_all(double *x, size_t first, size_t count) {
-    for (size_t i = first; i < count; i += 4)
-        exp_above_floor(x + i);
-}
-
-BM_VECTORISED static void log_all(double *x, size_t first, size_t count) {
-    for (size_t i = first; i < count; i += 4)
-        log_of_normal(x + i);
-}
-
-void bm_exp_all(double *x, size_t count) {
-    exp_all(x, WIDE_OR(bm_wide_exp_all(x, count), 0), count);
-}
-
-void bm_log_all(double *x, size_t count) {
-    log_all(x, WIDE_OR(bm_wide_log_all(x, count), 0), count);
-}
+#define NOTHING(name)
+LANE_FUNCTIONS(NOTHING, DEFINE_SCALAR)
 
 static double apply(void (*function)(void), int64_t arity, const double *x) {
     const size_t n = BM_LANES;
@@ -77,3 +71,4 @@ void bm_lane_by_lane(double *x, void (*function)(void), int64_t arity) {
     for (size_t lane = 0; lane < BM_LANES; lane++)
         x[lane] = apply(function, arity, x + lane);
 }
+#endif

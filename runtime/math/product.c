@@ -1,8 +1,10 @@
 #include "runtime/math/product.h"
 
-#include "runtime/base/simd.h"
+#include "runtime/base/width.h"
 
 #include <math.h>
+#include <stdbool.h>
+#include <string.h>
 
 /* Enough sums at once to hide the latency of an addition. */
 enum { SUMS = 8, ROWS_AT_ONCE = 4, PACKED = 512 };
@@ -16,91 +18,95 @@ static double careful_sum(const BmProduct *p, int64_t row) {
     return sum;
 }
 
-static void add_carefully(const BmProduct *p, int64_t row, const double *sums) {
-    for (int64_t i = row; i < row + 4 && i < p->rows; i++)
+static void add_carefully(const BmProduct *p, int64_t row, const double *sums, int64_t count) {
+    for (int64_t i = row; i < row + count && i < p->rows; i++)
         p->y[i * p->y_step] += isnan(sums[i - row]) ? careful_sum(p, i) : sums[i - row];
 }
 
-BM_INLINE void add_four(const BmProduct *p, int64_t row, const BmQuad *sums) {
-    BmQuad quad = *sums;
-    if (row + 4 > p->rows || isnan(BM_QUAD_SUM(quad))) {
-        double each[4];
-        BM_QUAD(each) = quad;
-        add_carefully(p, row, each);
-    } else if (p->y_step == 1) {
-        BM_QUAD(p->y + row) += quad;
-    } else {
-        for (int i = 0; i < 4; i++)
-            p->y[(row + i) * p->y_step] += quad[i];
-    }
-}
-
-BM_INLINE void add_quads(const BmProduct *p, int64_t row, int quads) {
-    BmQuad sums[SUMS] = {0};
+BM_INLINE void add_vectors(const BmProduct *p, int64_t row, int64_t count) {
+    Vector sums[SUMS] = {0}, total = {0};
     const double *a = p->a + row, *x = p->x;
     for (int64_t k = 0; k < p->columns; k++) {
         const double *column = a + k * p->column_step;
         double factor = x[k * p->x_step];
 #pragma GCC unroll 8
-        for (int64_t q = 0; q < quads; q++)
-            sums[q] += BM_QUAD(column + 4 * q) * factor;
+        for (int64_t q = 0; q < count; q++)
+            sums[q] += VECTOR(column + WIDTH * q) * factor;
     }
 #pragma GCC unroll 8
-    for (int64_t q = 0; q < quads; q++)
-        add_four(p, row + 4 * q, &sums[q]);
+    for (int64_t q = 0; q < count; q++)
+        total += sums[q];
+    bool plain = p->y_step == 1 && !isnan(sum_of_lanes(total));
+#pragma GCC unroll 8
+    for (int64_t q = 0; q < count; q++, row += WIDTH)
+        if (plain && row + WIDTH <= p->rows) {
+            VECTOR(p->y + row) += sums[q];
+        } else {
+            double each[WIDTH];
+            VECTOR(each) = sums[q];
+            add_carefully(p, row, each, WIDTH);
+        }
 }
 
 BM_VECTORISED static void add_by_columns(const BmProduct *given) {
     const BmProduct own = *given, *p = &own;
-    int64_t row = 0, quads = (p->rows + 3) / 4;
-    for (; quads >= SUMS; quads -= SUMS, row += 4 * (int64_t)SUMS)
-        add_quads(p, row, SUMS);
+    int64_t row = 0, vectors = (p->rows + WIDTH - 1) / WIDTH;
+    for (; vectors >= SUMS; vectors -= SUMS, row += WIDTH * (int64_t)SUMS)
+        add_vectors(p, row, SUMS);
 #pragma GCC unroll 3
     for (int64_t some = SUMS / 2; some > 0; some /= 2)
-        if (quads & some) {
-            add_quads(p, row, (int)some);
-            row += 4 * some;
+        if (vectors & some) {
+            add_vectors(p, row, some);
+            row += WIDTH * some;
         }
 }
 
 BM_VECTORISED static void add_by_rows(const BmProduct *given) {
     const BmProduct own = *given, *p = &own;
-    int64_t whole = p->columns / 4 * 4;
-    BmQuadMask in_tail = (BmQuadMask){0, 1, 2, 3} < p->columns - whole;
+    int64_t whole = p->columns / WIDTH * WIDTH;
+    VectorMask in_tail = first_lanes(p->columns - whole);
     for (int64_t row = 0; row < p->rows; row += ROWS_AT_ONCE) {
         const double *a[ROWS_AT_ONCE];
-        BmQuad even[ROWS_AT_ONCE] = {0}, odd[ROWS_AT_ONCE] = {0}, sums;
+        Vector even[ROWS_AT_ONCE] = {0}, odd[ROWS_AT_ONCE] = {0};
+        BmQuad quads[ROWS_AT_ONCE], sums;
         int64_t k = 0;
 #pragma GCC unroll 4
         for (int i = 0; i < ROWS_AT_ONCE; i++)
             a[i] = p->a + (row + i < p->rows ? row + i : row) * p->row_step;
-        for (; k + 8 <= whole; k += 8) {
+        for (; k + WIDTH < whole; k += 2 * (int64_t)WIDTH) {
 #pragma GCC unroll 4
             for (int i = 0; i < ROWS_AT_ONCE; i++) {
-                even[i] += BM_QUAD(a[i] + k) * BM_QUAD(p->x + k);
-                odd[i] += BM_QUAD(a[i] + k + 4) * BM_QUAD(p->x + k + 4);
+                even[i] += VECTOR(a[i] + k) * VECTOR(p->x + k);
+                odd[i] += VECTOR(a[i] + k + WIDTH) * VECTOR(p->x + k + WIDTH);
             }
         }
 #pragma GCC unroll 4
         for (int i = 0; i < ROWS_AT_ONCE; i++) {
             if (k < whole)
-                even[i] += BM_QUAD(a[i] + k) * BM_QUAD(p->x + k);
+                even[i] += VECTOR(a[i] + k) * VECTOR(p->x + k);
             if (whole < p->columns)
-                odd[i] += (BmQuad)(in_tail & (BmQuadMask)(BM_QUAD(a[i] + whole) * BM_QUAD(p->x + whole)));
-            even[i] += odd[i];
+                odd[i] += choose(in_tail, VECTOR(a[i] + whole) * VECTOR(p->x + whole), spread(0));
+            quads[i] = folded(even[i] + odd[i]);
         }
-        bm_store_sums((double *)&sums, even);
-        add_four(p, row, &sums);
+        bm_store_sums((double *)&sums, quads);
+        if (p->y_step == 1 && row + ROWS_AT_ONCE <= p->rows && !isnan(BM_QUAD_SUM(sums))) {
+            BM_QUAD(p->y + row) += sums;
+        } else {
+            double each[ROWS_AT_ONCE];
+            BM_QUAD(each) = sums;
+            add_carefully(p, row, each, ROWS_AT_ONCE);
+        }
     }
 }
 
 static void add_by_rows_packed(const BmProduct *p) {
-    double packed[PACKED + 4] = {0};
+    double packed[PACKED + WIDTH];
     for (int64_t first = 0; first < p->columns; first += PACKED) {
         BmProduct part = *p;
         part.columns = p->columns - first < PACKED ? p->columns - first : PACKED;
         for (int64_t k = 0; k < part.columns; k++)
             packed[k] = p->x[(first + k) * p->x_step];
+        memset(packed + part.columns, 0, sizeof(Vector));
         part.a += first;
         part.x = packed;
         part.x_step = 1;
@@ -108,7 +114,7 @@ static void add_by_rows_packed(const BmProduct *p) {
     }
 }
 
-void bm_add_product(const BmProduct *p) {
+static void add_product(const BmProduct *p) {
     if (p->rows <= 0 || p->columns <= 0)
         return;
     if (p->row_step == 1)
@@ -121,3 +127,21 @@ void bm_add_product(const BmProduct *p) {
         for (int64_t row = 0; row < p->rows; row++)
             p->y[row * p->y_step] += careful_sum(p, row);
 }
+
+BM_AT_BEST_WIDTH(void, bm_add_product, (const BmProduct *product), add_product, (product))
+
+static void project(const double *rows, size_t count, size_t length, const double *v, double *out) {
+    memset(out, 0, count * sizeof *out);
+    add_by_rows(&(BmProduct){out, rows, v, (int64_t)count, (int64_t)length, 1, (int64_t)length, 1, 1});
+}
+
+static void combine(const double *rows, size_t count, size_t length, const double *by, double *v) {
+    add_by_columns(&(BmProduct){v, rows, by, (int64_t)length, (int64_t)count, 1, 1, (int64_t)length, 1});
+}
+
+BM_AT_BEST_WIDTH(void, bm_project,
+                 (const double *rows, size_t count, size_t length, const double *v, double *out), project,
+                 (rows, count, length, v, out))
+BM_AT_BEST_WIDTH(void, bm_combine,
+                 (const double *rows, size_t count, size_t length, const double *by, double *v), combine,
+                 (rows, count, length, by, v))

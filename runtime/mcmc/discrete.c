@@ -7,11 +7,9 @@ enum { CHUNK = 256 };
 /* A log weight this far below the peak adds nothing to a total. */
 static const double LOST_IN_ROUNDING = -42;
 
-/* Turns each item's log weights into weights, the largest of which is 1, or into their running sums. Leaves
- * the log of what was divided out in `peak`, and their total in `total`. */
-BM_INLINE void exponentiate(const double *weights, size_t values, size_t count, size_t stride, bool running,
-                            double *out, double *peak, double *total) {
-    double row[CHUNK];
+/* Turns each item's log weights into the running sums of weights, the largest of which is 1. */
+BM_INLINE void exponentiate(double *weights, size_t values, size_t count, size_t stride, double *total) {
+    double row[CHUNK], peak[CHUNK];
     for (size_t i = 0; i < count || i % 4; i++) {
         peak[i] = -INFINITY;
         total[i] = row[i] = 0;
@@ -23,8 +21,7 @@ BM_INLINE void exponentiate(const double *weights, size_t values, size_t count, 
             peak[i] = from[i] > peak[i] ? from[i] : peak[i];
     }
     for (size_t k = 0; k < values; k++) {
-        const double *from = weights + k * stride;
-        double *to = out + k * stride;
+        double *from = weights + k * stride;
         int64_t weighty = 0;
 #pragma omp simd reduction(+ : weighty)
         for (size_t i = 0; i < count; i++) {
@@ -36,17 +33,15 @@ BM_INLINE void exponentiate(const double *weights, size_t values, size_t count, 
         else
             memset(row, 0, count * sizeof *row);
 #pragma omp simd
-        for (size_t i = 0; i < count; i++) {
-            total[i] += row[i];
-            to[i] = running ? total[i] : row[i];
-        }
+        for (size_t i = 0; i < count; i++)
+            from[i] = total[i] += row[i];
     }
 }
 
 BM_VECTORISED static size_t draw_chunk(BmRng *shared, double *weights, size_t values, size_t count,
                                        size_t stride, int32_t *drawn) {
-    double peak[CHUNK], total[CHUNK], target[CHUNK], below[CHUNK];
-    exponentiate(weights, values, count, stride, true, weights, peak, total);
+    double total[CHUNK], target[CHUNK], below[CHUNK];
+    exponentiate(weights, values, count, stride, total);
     BmRng rng = *shared;
     size_t impossible = 0;
     for (size_t i = 0; i < count; i++) {
@@ -145,51 +140,6 @@ bool bm_draw_index(BmRng *rng, double *log_weights, size_t values, int32_t *draw
     return total > 0;
 }
 
-BM_VECTORISED static double log_sum_chunk(const double *weights, size_t values, size_t count, size_t stride,
-                                          const double *mask, double *probabilities) {
-    double peak[CHUNK], total[CHUNK], scale[CHUNK], sum = 0;
-    exponentiate(weights, values, count, stride, false, probabilities, peak, total);
-    for (size_t i = 0; mask && i < count; i++)
-        if (mask[i] == 0)
-            peak[i] = total[i] = 0;
-    for (size_t i = count; i % 4; i++)
-        peak[i] = 0;
-    for (size_t i = 0; i < count; i += 4) {
-        BmQuadMask counts = BM_QUAD(total + i) > 0;
-        BM_QUAD(total + i) = BM_QUAD_PICK(counts, BM_QUAD(total + i), BM_QUAD_OF(1));
-        BM_QUAD(scale + i) = BM_QUAD_PICK(counts, 1 / BM_QUAD(total + i), BM_QUAD_OF(0));
-    }
-    for (size_t k = 0; k < values; k++) {
-        double *row = probabilities + k * stride;
-#pragma omp simd
-        for (size_t i = 0; i < count; i++)
-            row[i] *= scale[i];
-    }
-    /* A total lies between 1 and `values`, so a product of 16 cannot overflow. */
-    double products[CHUNK / 16];
-    size_t product_count = 0;
-    BmQuad peaks = {0};
-    for (size_t first = 0; first < count; first += 64, product_count += 4) {
-        BmQuad product = BM_QUAD_OF(1);
-        for (size_t i = first; i < first + 64 && i < count; i += 4) {
-            product *= BM_QUAD(total + i);
-            peaks += BM_QUAD(peak + i);
-        }
-        BM_QUAD(products + product_count) = product;
-    }
-    bm_log_all(products, product_count);
-    for (size_t i = 0; i < product_count; i++)
-        sum += products[i];
-    return sum + BM_QUAD_SUM(peaks);
-}
-
-double bm_log_sum_items(const double *log_weights, size_t values, size_t count, const double *mask,
-                        double *probabilities) {
-    if (count == 1 && (!mask || *mask != 0))
-        return log_sum_one(log_weights, values, probabilities);
-    double sum = 0;
-    for (size_t first = 0; first < count; first += CHUNK)
-        sum += log_sum_chunk(log_weights + first, values, count - first < CHUNK ? count - first : CHUNK,
-                             count, mask ? mask + first : NULL, probabilities + first);
-    return bm_log_density(sum);
+double bm_log_sum(const double *log_weights, size_t values, double *probabilities) {
+    return log_sum_one(log_weights, values, probabilities);
 }

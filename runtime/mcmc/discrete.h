@@ -18,9 +18,11 @@ bool bm_draw_index(BmRng *rng, double *log_weights, size_t values, int32_t *draw
 /* With the weights laid out as for bm_draw_indices, at a stride of `count`: the sum over the items of the log
  * of their total weight, and their normalised weights, in the same shape. Where `mask`, which may be NULL, is
  * 0 an item is left out and gets zeros. An item with no possible value gets zeros too, and makes the sum
- * -inf. */
+ * -inf. All three arrays need room for seven doubles more. */
 double bm_log_sum_items(const double *log_weights, size_t values, size_t count, const double *mask,
                         double *probabilities);
+/* The same for one item, with no need of room. */
+double bm_log_sum(const double *log_weights, size_t values, double *probabilities);
 
 /* Joint draws, by eliminating variables forward and sampling them backward. */
 

@@ -1,6 +1,7 @@
 #include "runtime/mcmc/metric.h"
 
 #include "runtime/math/dense.h"
+#include "runtime/math/product.h"
 #include "runtime/mcmc/lanes.h"
 #include <gsl/gsl_eigen.h>
 #include <gsl/gsl_math.h>
@@ -16,7 +17,8 @@ enum { USUAL_RANK = 32, MAX_RANK = DEAR_WHOLE_SPACE, SUBSPACE = 16, SUBSPACE_ITE
 static const double MEMORY = 0.15;
 
 void bm_metric_lay_out(BmMetric *metric, size_t dimension, double cost, BmLayout *state, BmLayout *scratch) {
-    size_t padded = bm_whole_quads(dimension);
+    /* Long rows begin on cache lines. */
+    size_t padded = dimension > DEAR_WHOLE_SPACE ? (dimension + 7) / 8 * 8 : bm_whole_quads(dimension);
     size_t capacity = dimension < 2 || dimension > 16384 ? 0 : dimension > 2048 ? 64 : 256;
     bool dear = dimension <= DEAR_WHOLE_SPACE && 10 * cost >= gsl_pow_3((double)dimension);
     size_t subspace = dimension <= WHOLE_SPACE || dear ? padded : SUBSPACE;

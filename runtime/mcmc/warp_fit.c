@@ -4,6 +4,7 @@
 #include "runtime/mcmc/warp.h"
 
 #include "runtime/math/dense.h"
+#include "runtime/math/product.h"
 #include "runtime/mcmc/lanes.h"
 #include <string.h>
 

@@ -67,7 +67,7 @@ BmComponent bm_component_fit(BmArena *arena, const BmMixture *m, const double *p
 
 static double log_sum_exp(const double *values, size_t count) {
     double shares[BM_MOST_MODES];
-    return bm_log_sum_items(values, count, 1, NULL, shares);
+    return bm_log_sum(values, count, shares);
 }
 
 static BmNormal normal_of(const BmComponent *c, size_t d) {

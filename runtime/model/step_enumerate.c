@@ -56,6 +56,8 @@ static bool create(BmStep *step) {
 
 static double log_sum(BmStep *step) {
     Enumeration *e = step->own;
+    if (e->cells == 1 && !e->mask)
+        return bm_log_sum(e->weights, e->n_values, e->shares);
     return bm_log_sum_items(e->weights, e->n_values, e->cells, e->mask, e->shares);
 }
 

@@ -87,31 +87,33 @@ static void an_item_with_no_possible_value_is_reported_and_drawn_uniformly(void 
 
 static void sums_the_logs_of_the_items_that_a_mask_leaves(void **state) {
     (void)state;
-    enum { VALUES = 3, MOST = 600 };
+    enum { MOST_VALUES = 3, MOST = 600 };
     BmRng rng;
     bm_rng_seed(&rng, 4, 1);
     for (size_t count = 1; count < MOST; count += 37) {
-        double weights[VALUES * MOST], found[VALUES * MOST], mask[MOST], expected = 0;
-        bm_random_normals(&rng, weights, VALUES * count);
+        size_t values = 2 + count % 2;
+        double weights[MOST_VALUES * MOST] = {0}, found[MOST_VALUES * MOST] = {0}, mask[MOST] = {0},
+                                     expected = 0;
+        bm_random_normals(&rng, weights, values * count);
         for (size_t i = 0; i < count; i++) {
             mask[i] = i % 5 != 1;
             weights[i] = i % 3 ? weights[i] : NAN;
-            for (size_t k = 0; k < VALUES; k++)
+            for (size_t k = 0; k < values; k++)
                 weights[k * count + i] -= mask[i] ? 2000 : INFINITY;
         }
-        double sum = bm_log_sum_items(weights, VALUES, count, mask, found);
+        double sum = bm_log_sum_items(weights, values, count, mask, found);
         for (size_t i = 0; i < count; i++) {
-            double own[VALUES], total = 0;
-            for (size_t k = 0; k < VALUES; k++) {
+            double own[MOST_VALUES], total = 0;
+            for (size_t k = 0; k < values; k++) {
                 own[k] = exp(bm_log_density(weights[k * count + i]) + 2000);
                 total += own[k];
             }
             expected += mask[i] ? log(total) - 2000 : 0;
-            for (size_t k = 0; k < VALUES; k++)
+            for (size_t k = 0; k < values; k++)
                 assert_near(found[k * count + i], mask[i] ? own[k] / total : 0, 1e-12);
         }
         assert_near(sum, expected, 1e-7);
-        assert_near(bm_log_sum_items(weights, VALUES, count, NULL, found), count > 1 ? -INFINITY : sum, 0);
+        assert_near(bm_log_sum_items(weights, values, count, NULL, found), count > 1 ? -INFINITY : sum, 0);
     }
 }
 
