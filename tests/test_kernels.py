@@ -60,3 +60,14 @@ def test_sums_over_crossed_effects_agree_with_the_joint_density(bmod, rows):
     case = Case(model, {name: values.tolist() for name, values in data.items()})
     assert "every step agrees" in case.run(bmod, "check", "--plan", "arrays").stdout
     assert re.search(r"linear\[s\[i\]\] \+= [^y\n]*b\[d\[i\]\]\n", case.run(bmod, "check", "--plan", "arrays", "--dump", "plan").stdout)
+
+
+@pytest.mark.parametrize("plan", ["gradients", "whitened"])
+@pytest.mark.parametrize("prior", ["s^2 * A", "prec = A / s", "prec = s * inverse(A)"])
+def test_a_multiple_of_a_known_matrix_is_factored_once(bmod, prior, plan):
+    places = np.linspace(0, 5, 14)
+    data = {"A": np.exp(-abs(places[:, None] - places)).tolist(), "y": (np.arange(14) % 5).tolist()}
+    case = Case(f"data y[N], A[N, N]\ns ~ half_normal(1)\na ~ mvnormal(rep(0, N), {prior})\ny ~ poisson(log = a)", data)
+    assert "every step agrees" in case.run(bmod, "check", "--plan", plan).stdout
+    steps = re.findall(r": (?:gradient|form|commit)\n((?:  .*\n)+)", case.run(bmod, "check", "--plan", plan, "--dump", "plan").stdout)
+    assert steps and not re.search("cholesky|inverse|logdet", "".join(steps))

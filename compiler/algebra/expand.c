@@ -1,3 +1,4 @@
+#include "compiler/algebra/multiples.h"
 #include "compiler/algebra/terms.h"
 
 #include "compiler/ir/range.h"
@@ -226,17 +227,6 @@ static Terms wave_of(Expander *x, Expr *e) {
     return terms_add(first, e->function == sine ? 1 : -1, second);
 }
 
-/* Takes a factor that is the same in every cell out of a matrix. */
-static Expr *peel_scalar(Expr **cell, const OpenMatrix *open) {
-    Expr *e = *cell;
-    for (size_t i = e->op == OP_DIVIDE; i < 2 && (e->op == OP_MULTIPLY || e->op == OP_DIVIDE); i++)
-        if (!expr_uses(e->args[i], open->row) && !expr_uses(e->args[i], open->column)) {
-            *cell = e->args[1 - i];
-            return ex_binary(e->op, peel_scalar(cell, open), e->args[i]);
-        }
-    return ex_number(e->ir, 1);
-}
-
 /* The inverse and log determinant of a multiple of a matrix, and of an inverse. */
 static Terms matrix_of(Expander *x, Expr *e) {
     Expr *node = e->args[0], *n = node->args[2];
@@ -255,14 +245,12 @@ static Terms matrix_of(Expander *x, Expr *e) {
                           : ex_neg(ex_element(ex_matrix(node->matrix, inner.a, inner.b, n, node->args[3],
                                                         inner.row, inner.column),
                                               indices));
-    } else if (cell != open.a &&
-               (is_inverse || expr_is_positive(scalar) || (cell->op == OP_LOAD && !cell->buffer->shared))) {
-        rest = ex_element(ex_matrix(node->matrix, cell, open.b, n, node->args[3], open.row, open.column),
-                          indices);
-    } else {
-        return terms_of_atom(e, 1);
+        return terms_of(x, is_inverse ? ex_div(rest, scalar) : ex_add(rest, ex_mul(n, ex_log(scalar))));
     }
-    return terms_of(x, is_inverse ? ex_div(rest, scalar) : ex_add(rest, ex_mul(n, ex_log(scalar))));
+    if (cell != open.a &&
+        (is_inverse || expr_is_positive(scalar) || (cell->op == OP_LOAD && !cell->buffer->shared)))
+        return terms_of(x, element_of_multiple(e, &open, scalar, cell));
+    return terms_of_atom(e, 1);
 }
 
 static bool is_open_sum(Expander *x, Expr *e) {

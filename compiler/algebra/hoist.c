@@ -2,6 +2,7 @@
 
 #include "compiler/algebra/expand.h"
 #include "compiler/algebra/keys.h"
+#include "compiler/algebra/multiples.h"
 #include "compiler/ir/cost.h"
 #include "compiler/ir/range.h"
 
@@ -76,6 +77,20 @@ static bool is_random(Expr *e, void *context) {
     return expr_is_draw(e);
 }
 
+/* A function of one matrix is kept whole, however its elements are then read. NULL for anything else. */
+static Expr *stored_element(Hoister *h, Expr *e) {
+    if (e->op != OP_ELEMENT || e->args[0]->indices.count || matrix_ranks(e->args[0]->matrix).a != 2)
+        return NULL;
+    Exprs extents = matrix_open(e->args[0]).result_extents;
+    if (!exprs_are_data(extents))
+        return NULL;
+    Exprs loops = loops_over(extents);
+    Expr *each = ex_element(e->args[0], loops);
+    Keys keys = keys_of_loops(loops, EXPRS(each));
+    Expr *cell = unkeyed(keys, table_of_sums(h, loops, ex_number(h->ir, 1), each, keys));
+    return expr_substitute(cell, loops, exprs_part(expr_args(e), 1, e->count));
+}
+
 static Expr *precompute_rule(Rewrite *r, Expr *e) {
     Hoister *h = r->context;
     /* Indices keep their form, by which later passes group rows. */
@@ -94,7 +109,7 @@ static Expr *precompute_rule(Rewrite *r, Expr *e) {
     BM_EACH(index, loops)
         bound_here += expr_uses(e, *index);
     if (bound_here < e->indices.count || loops_are_ragged(loops) || loops.count > BM_MOST_DIMENSIONS)
-        return NULL;
+        return stored_element(h, e);
     BM_EACH(index, loops)
         if (!expr_is_data(ex_trips(*index)))
             return NULL;
@@ -234,6 +249,7 @@ Program hoist(Ir *ir, Program program, IdSet varying, Stage *prepare, Stage *loa
                  .prepare = prepare,
                  .load = load};
     Program out = {0};
+    program = without_multiples(program, h.varying);
     BM_EACH(s, program) {
         if (s->kind == STATEMENT_ADD && s->loops.count && !expr_reads(s->guard, h.varying))
             hoist_sum(&h, *s, &out);
