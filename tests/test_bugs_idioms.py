@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 from support.bugs import run, sample
-from support.posterior import assert_moments
+from support.posterior import Case, assert_moments
 
 IDENTITY = "I <- structure(c(1, 0, 0, 1), .Dim = c(2L, 2L))\n"
 POISSON = [math.exp(-4) * 4**k / math.factorial(k) for k in range(40)]
@@ -386,3 +386,16 @@ def test_elements_that_do_not_exist_cannot_be_kept(bmod, name, message):
 def test_structural_zeros_are_not_taken_for_stuck_chains(bmod):
     model = "model { for (j in 1:2) { p[j, 1:3] ~ ddirch(c(1, j - 1, 0)) }\n y ~ dcat(p[2, ]) }"
     assert run(bmod, "sample", model, "y <- 2", "--seed", 1, "--json").json["converged"]
+
+
+@pytest.mark.parametrize("constant", ["1e4", "1e10", "1e14"])
+def test_the_constant_of_the_zeros_trick_makes_no_difference(bmod, constant):
+    y = np.linspace(-1, 3, 400)
+    case = Case(
+        "model { for (i in 1:400) { zeros[i] ~ dpois(log(s) + pow((y[i] - m) / s, 2) / 2 + %s) }\n m ~ dnorm(0, 1e-6); s ~ dunif(0, 10) }" % constant,
+        {"y": y.tolist(), "zeros": [0] * 400},
+        "model.bug",
+    )
+    found = case.run(bmod, "sample", "--seed", 1, "--json").json
+    assert found["draws"] <= 1000
+    assert_moments(found["params"]["m"], 1, y.std() / 396**0.5)

@@ -366,6 +366,11 @@ static Exprs split_parts(Split *split, Expr *e, int depth) {
         }
         return parts;
     }
+    /* Even so a constant comes off, or the huge one of the zeros trick would swamp the rest. */
+    for (size_t i = 0; i < 2 && (e->op == OP_ADD || e->op == OP_SUBTRACT); i++)
+        if (!e->args[i]->indices.count && expr_is_data(e->args[i]) && e->indices.count)
+            return exprs_with(exprs_with(parts, e->args[0]),
+                              e->op == OP_ADD ? e->args[1] : ex_neg(e->args[1]));
     /* (1 - x) * log(0) is 0 at x = 1, but its two parts are infinite. */
     size_t last = e->op != OP_WEIGHT || is_never_edge(e->args[1]);
     for (size_t i = e->op == OP_DIVIDE; depth && product && i <= last; i++)

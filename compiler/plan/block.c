@@ -154,7 +154,8 @@ void emit_block(Planner *p, const Move *move) {
     /* In very few dimensions slices do as well as NUTS, and a gradient through a sum is dear to compile. */
     wants_gradient &= !move->sums.count || move->method == BM_METHOD_NUTS ||
                       unknowns_size(move->targets) > 3 || p->plan->options.goal != GOAL_MCMC;
-    Unknowns counts = unknowns_that(p, move->targets, is_discrete);
+    Relaxation relaxation = find_relaxation(p, move->targets);
+    Unknowns counts = relaxation.counts;
     wants_gradient &= move->update || counts.count || p->plan->options.goal != GOAL_MCMC ||
                       !is_small_and_stepped(move->targets, c.factors);
     Marginal marginal = {.varying = c.varying, .with_gradient = wants_gradient};
@@ -162,10 +163,11 @@ void emit_block(Planner *p, const Move *move) {
     program_append(&marginal.program, c.constrain);
     program_append(&marginal.program, c.density);
     Program violations = {0};
-    emit_marginal(p, step, relax_conditions(p, counts, c.factors, &violations), move->sums, &marginal);
-    marginal.program = relaxed_program(p, counts, marginal.program);
+    emit_marginal(p, step, relax_conditions(p, relaxation, c.factors, &violations), move->sums, &marginal);
+    marginal.program = relaxed_program(relaxation, marginal.program);
     Stage prepare = {0};
-    Program density = hoist_step(p, marginal.program, c.varying, &prepare);
+    IdSet varying = relaxation.smooth ? id_set_with(arena, c.varying, relaxation.smooth->id) : c.varying;
+    Program density = hoist_step(p, marginal.program, varying, &prepare);
     Program gradient = wants_gradient ? gradient_program(p, &c, &marginal, &density) : (Program){0};
     if (((move->update && move->method == BM_METHOD_NUTS) || counts.count) && !gradient.count)
         diag_error(p->model->diags, move->update ? move->update->span : (Span){0},
@@ -182,6 +184,7 @@ void emit_block(Planner *p, const Move *move) {
         density = stage_exponentials(p->ir, materialise(p->ir, density, false));
     info.density = image_kernel(p, step, "density", density, true);
     info.violations = image_kernel(p, step, "violations", violations, true);
+    info.smooth = image_array(p, relaxation.smooth);
     info.gradient = image_kernel(p, step, "gradient", gradient, true);
     IMAGE_PAYLOAD(p, step, info);
 

@@ -83,12 +83,18 @@ void add_violation_check(Planner *p, Step *step, Unknowns unknowns, bool bounds,
 void count_breaches(Planner *p, const Factor *condition, Program *check);
 
 /* relaxation.c */
+typedef struct {
+    Unknowns counts;
+    IdSet varying, rounded; /* With those and the rounded real numbers; and with the latter. */
+    Buffer *smooth;         /* While it is 1 they are not rounded. NULL if there are none. */
+} Relaxation;
+Relaxation find_relaxation(Planner *p, Unknowns targets);
 bool can_be_relaxed(Planner *p, const Unknown *unknown);
 bool has_gradient(Planner *p, Unknowns unknowns);
 /* Safe to run whatever real values the counts have. */
-Program relaxed_program(Planner *p, Unknowns counts, Program program);
+Program relaxed_program(Relaxation relaxation, Program program);
 /* The factors without the conditions on the counts, which `violations` is to check instead. */
-Factors relax_conditions(Planner *p, Unknowns counts, Factors factors, Program *violations);
+Factors relax_conditions(Planner *p, Relaxation relaxation, Factors factors, Program *violations);
 
 /* normal.c, normal_rows.c */
 EmitSum emit_normal, emit_normal_rows;

@@ -1,6 +1,7 @@
 /* Counts that move with a block as if they were real numbers. The formula of their density, with its gamma
  * functions, has a value between the whole numbers too. That only guides the move: the runtime rounds where
- * it ends, and accepts by the density of the counts themselves. */
+ * it ends, and accepts by the density of the counts themselves. A real number that is rounded to a count, as
+ * the first size of a population often is, likewise guides the move unrounded. */
 #include "compiler/plan/moves.h"
 
 #include "compiler/model/derivative.h"
@@ -48,10 +49,32 @@ bool has_gradient(Planner *p, Unknowns unknowns) {
     return !occurs(p, unknowns_varying(p, unknowns), lacks_derivative);
 }
 
-static Expr *round_indices(Rewrite *r, Expr *e) {
-    const IdSet *counts = r->context;
+static bool is_rounding(Expr *e, void *moving) {
+    return op_has(e->op, TRAIT_ROUNDING) && expr_reads(e, ((const Moving *)moving)->varying);
+}
+
+Relaxation find_relaxation(Planner *p, Unknowns targets) {
+    Relaxation r = {unknowns_that(p, targets, is_discrete), {0}, {0}, NULL};
+    Unknowns rounded = {0};
+    BM_EACH(u, targets)
+        if (r.counts.count && !is_discrete(*u) && occurs(p, (*u)->varying, is_rounding))
+            BM_PUSH(p->ir->arena, rounded, *u);
+    r.varying = unknowns_varying(p, unknowns_join(p, r.counts, rounded));
+    r.rounded = unknowns_varying(p, rounded);
+    r.smooth = rounded.count ? buffer_new(p->ir, "smooth", NO_EXPRS, false) : NULL;
+    return r;
+}
+
+static Expr *relax(Rewrite *r, Expr *e) {
+    const Relaxation *relaxation = r->context;
+    const IdSet *counts = &relaxation->varying;
     if (!expr_reads(e, *counts))
         return e;
+    if (op_has(e->op, TRAIT_ROUNDING) && expr_reads(e, relaxation->rounded)) {
+        Expr *real = rewrite(r, e->args[0]);
+        double shift = e->op == OP_FLOOR ? -0.5 : e->op == OP_CEIL ? 0.5 : 0;
+        return ex_select(ex_scalar(relaxation->smooth), ex_plus(real, shift), ex_unary(e->op, real));
+    }
     if (e->op != OP_LOAD)
         return NULL;
     Exprs indices = NO_EXPRS;
@@ -64,24 +87,23 @@ static Expr *round_indices(Rewrite *r, Expr *e) {
     return ex_load(e->buffer, indices);
 }
 
-Program relaxed_program(Planner *p, Unknowns counts, Program program) {
-    IdSet varying = unknowns_varying(p, counts);
-    return counts.count ? program_rewrite(program, &(Rewrite){.rule = round_indices, .context = &varying})
-                        : program;
+Program relaxed_program(Relaxation relaxation, Program program) {
+    return relaxation.counts.count
+               ? program_rewrite(program, &(Rewrite){.rule = relax, .context = &relaxation})
+               : program;
 }
 
-Factors relax_conditions(Planner *p, Unknowns counts, Factors factors, Program *violations) {
-    IdSet varying = unknowns_varying(p, counts);
+Factors relax_conditions(Planner *p, Relaxation relaxation, Factors factors, Program *violations) {
     Factors kept = {0};
     BM_EACH(factor, factors)
-        if (factor->hard && factor_reads(factor, varying))
+        if (factor->hard && factor_reads(factor, relaxation.varying))
             count_breaches(p, factor, violations);
         else
             BM_PUSH(p->ir->arena, kept, *factor);
-    BM_EACH(u, counts) {
+    BM_EACH(u, relaxation.counts) {
         Factor support = support_condition(p, (*u)->variable);
         count_breaches(p, &support, violations);
     }
-    *violations = relaxed_program(p, counts, *violations);
+    *violations = relaxed_program(relaxation, *violations);
     return kept;
 }

@@ -140,6 +140,8 @@ typedef struct {
     int32_t density;
     int32_t gradient;   /* Gives the density too, unless redraws sum tables: then it follows `density`. */
     int32_t violations; /* Counts the broken conditions on its counts, which the density leaves out. */
+    int32_t
+        smooth; /* A scalar, or BM_NONE. While it is 1, the density does not round real numbers to counts. */
 } BmBlockInfo;
 
 /* The payload of the one block of a plan that is not for MCMC. */

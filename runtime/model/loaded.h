@@ -52,9 +52,10 @@ struct BmModel {
     BM_LIST(BmInitials) initials;
     BmStrings notices;
     uint64_t fingerprint;
-    size_t chain_bytes; /* As the pilot chain took. */
-    bool remote_start;  /* Its pilot began at a vanishingly low density. */
-    bool no_start;      /* That is why its pilot failed. */
+    size_t chain_bytes;  /* As the pilot chain took. */
+    double base_density; /* Where a huge constant is part of the joint log density, about that; or 0. */
+    bool remote_start;   /* Its pilot began at a vanishingly low density. */
+    bool no_start;       /* That is why its pilot failed. */
     double pilot_work, most_pilot_work;
     bool loading;
     /* For loading its rivals: */
@@ -197,6 +198,8 @@ double bm_chain_density(BmModelChain *chain);
 /* For a chain that has its steps: the `number`-th of a series of ever more varied starts. */
 bool bm_chain_start_widely(BmModelChain *chain, size_t number, bool near, BmError *error);
 bool bm_chain_is_remote(BmModelChain *chain);
+/* The joint log density that several starts nearly share, or else 0. Leaves the chain at the last of them. */
+double bm_common_density(BmModelChain *chain);
 /* One random point, wherever it falls. Returns its log density. */
 double bm_chain_scatter(BmModelChain *chain, size_t number);
 /* Makes the chain's values the pilot. Only before there are other chains. */

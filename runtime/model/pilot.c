@@ -104,6 +104,11 @@ bool bm_run_pilot(BmModel *model, const double *start, BmError *error) {
         bm_chain_start_at(chain, start);
     model->no_start = ok && !start && !bm_chain_find_start(chain, 1, true, error);
     ok = ok && !model->no_start;
+    if (ok && bm_chain_is_remote(chain)) {
+        const double *state = bm_state_of(chain->arena, chain);
+        model->base_density = bm_common_density(chain);
+        bm_state_enter(chain, state);
+    }
     model->remote_start = ok && bm_chain_is_remote(chain);
     ok = ok && bm_check_tails(chain, error);
     if (ok)

@@ -22,12 +22,14 @@ struct BmRelaxation {
     bool moved;
     BM_LIST(Count) counts;
     double *v, *spread, *rounded, *gradient;
+    double *smooth; /* As in BmBlockInfo; or NULL. */
 };
 
 BmRelaxation *bm_relaxation_new(BmStep *step, const BmCoordinates *c, BmTarget target) {
     BmModelChain *chain = step->chain;
     BmRelaxation *r = BM_NEW(chain->arena, BmRelaxation);
     *r = (BmRelaxation){step, target, .v = BM_ARRAY(chain->arena, double, 4 * target.dimension)};
+    r->smooth = bm_values(chain->frame, ((const BmBlockInfo *)step->payload)->smooth);
     r->spread = r->v + target.dimension;
     r->rounded = r->spread + target.dimension;
     r->gradient = r->rounded + target.dimension;
@@ -59,10 +61,21 @@ static double place(BmRelaxation *r, const double *v) {
     return log_jacobian;
 }
 
+/* At `spread`. `gradient` may be NULL. */
+static double smooth_density(BmRelaxation *r, double *gradient) {
+    if (r->smooth)
+        *r->smooth = 1;
+    double logp = gradient ? r->inner.gradient(r->inner.context, r->spread, gradient)
+                           : r->inner.logp(r->inner.context, r->spread);
+    if (r->smooth)
+        *r->smooth = 0;
+    return logp;
+}
+
 static double density_and_gradient(void *context, const double *v, double *gradient) {
     BmRelaxation *r = context;
     double logp = place(r, v);
-    logp += r->inner.gradient(r->inner.context, r->spread, gradient);
+    logp += smooth_density(r, gradient);
     BM_EACH(count, r->counts)
         if (v[count->position] < LINEAR) {
             double slope = 1 / (1 + exp(-SHARPNESS * v[count->position]));
@@ -74,7 +87,7 @@ static double density_and_gradient(void *context, const double *v, double *gradi
 static double log_density(void *context, const double *v) {
     BmRelaxation *r = context;
     double log_jacobian = place(r, v);
-    return r->inner.logp(r->inner.context, r->spread) + log_jacobian;
+    return smooth_density(r, NULL) + log_jacobian;
 }
 
 BmTarget bm_relaxation_target(BmRelaxation *r) {
@@ -130,7 +143,7 @@ double bm_relaxation_move(BmRelaxation *r, BmCoordinates *c) {
     spread_out(r, c->x);
     place(r, r->v);
     double log_weight = logp + log_spread_density(r, c->x);
-    log_weight -= evaluate(r, r->spread);
+    log_weight -= bm_log_density(smooth_density(r, NULL));
     if (!isfinite(log_weight))
         return logp;
 

@@ -1,6 +1,7 @@
 /* Starting values. */
 #include "runtime/model/step.h"
 
+#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_sort_vector_double.h>
 #include <math.h>
 
@@ -93,8 +94,12 @@ double bm_chain_density(BmModelChain *chain) {
     return possible ? logp : -INFINITY;
 }
 
+static bool is_remote(const BmModelChain *chain, double density) {
+    return !(density > chain->model->base_density + REMOTE_DENSITY);
+}
+
 bool bm_chain_is_remote(BmModelChain *chain) {
-    return !(bm_chain_density(chain) > REMOTE_DENSITY);
+    return is_remote(chain, bm_chain_density(chain));
 }
 
 void bm_chain_hoist(BmModelChain *chain) {
@@ -179,6 +184,17 @@ static double try_start(BmModelChain *chain, double spread, BmStartKind kind, in
     return bm_chain_density(chain);
 }
 
+double bm_common_density(BmModelChain *chain) {
+    enum { STARTS = 9 };
+    static const double ALIKE = 1e-4;
+    double densities[STARTS];
+    for (size_t n = 0; n < STARTS; n++)
+        densities[n] = try_start(chain, 1, BM_NEAR_CENTRE, 0);
+    gsl_sort(densities, 1, STARTS);
+    double best = densities[STARTS - 1];
+    return densities[STARTS - 3] > best * (1 + ALIKE) ? best : 0;
+}
+
 double bm_chain_scatter(BmModelChain *chain, size_t number) {
     return try_start(chain, wide_spread(number), number % 3 ? BM_WHOLE_PRIOR : BM_NEAR_CENTRE, 0);
 }
@@ -189,7 +205,7 @@ bool bm_chain_start_widely(BmModelChain *chain, size_t number, bool near, BmErro
     for (int attempt = 0; number > 0 && attempt < WIDE_ATTEMPTS && !chain->model->initials.count; attempt++) {
         BmStartKind kind = number % BM_START_KINDS;
         bool too_far = kind == BM_WHOLE_PRIOR && (near || attempt >= 2);
-        if (try_start(chain, spread, too_far ? BM_MODERATE_PRIOR : kind, attempt) > REMOTE_DENSITY)
+        if (!is_remote(chain, try_start(chain, spread, too_far ? BM_MODERATE_PRIOR : kind, attempt)))
             return true;
         spread = attempt % 2 ? fmax(spread / 10, 1) : spread;
     }

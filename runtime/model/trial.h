@@ -43,14 +43,15 @@ typedef struct {
     BmStates draws;                /* If the model is small. */
     double sweep_cost, efficiency; /* Operations, and the least effective draws, for each sweep. */
     bool settled;                  /* It mixed well enough for these figures to mean something. */
-    bool climbing;                 /* Its density began far below where it ended. */
-    bool stuck;                    /* Some continuous unknown never moved. */
-    bool diverged, failed;         /* In some sweep; the second numerically. */
-    const double *points;          /* If there are few monitors: their values in BM_TRIAL_POINTS draws. */
-    double reach;                  /* The squared distance from those within which most other draws lie. */
-    bool straddles;                /* The points fall into two groups, */
-    const double *sides[2];        /* of which these are one each. */
-    const void *tuned;             /* The chain's state at the end. */
+    bool in_funnel;         /* It has not settled, and its density, however high, says little of its mass. */
+    bool climbing;          /* Its density began far below where it ended. */
+    bool stuck;             /* Some continuous unknown never moved. */
+    bool diverged, failed;  /* In some sweep; the second numerically. */
+    const double *points;   /* If there are few monitors: their values in BM_TRIAL_POINTS draws. */
+    double reach;           /* The squared distance from those within which most other draws lie. */
+    bool straddles;         /* The points fall into two groups, */
+    const double *sides[2]; /* of which these are one each. */
+    const void *tuned;      /* The chain's state at the end. */
 } BmTrial;
 
 /* Whether the monitors' values are near some draw, which on a curved ridge says more than the mean and sd
