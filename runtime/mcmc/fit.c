@@ -10,7 +10,7 @@ static const double DEPTH = 9, FLOOR = 40, LOG_MOST_BEYOND = -7;
 
 /* The chance of a slice at the usual weight, and the power of the weight with which it grows. */
 static const double LOG_USUAL_CHANCE = -4.8, STEEPNESS = 1.5, LOG_LEAST_CHANCE = -6, SLICE_WIDTH = 4;
-static const double LOG_FIXED_CHANCE = -3;
+static const double LOG_NEAR_CHANCE = -3.5, NEAR_ENOUGH = 2;
 
 void bm_fit_lay_out(BmFit *fit, size_t dimension, BmLayout *state, BmLayout *scratch) {
     bm_frame_lay_out(&fit->frame, dimension, state);
@@ -248,28 +248,45 @@ static void propose(const BmFit *fit, BmWalker *walker, uint32_t upper_halves, B
     next->log_proposal = log_proposal - place(fit, walker, next->e);
 }
 
-static double log_slice_chance(const BmFitState *state, double logp, const BmFitPoint *point) {
-    if (state->drifts) /* Weights from different steps cannot be compared. */
-        return LOG_FIXED_CHANCE;
+/* Where other steps change the target, weights cannot be compared, and the distance from the centre serves.
+ */
+static double log_chance_by_distance(const BmFit *fit, const BmFitPoint *point) {
+    double furthest = NEAR_ENOUGH;
+    for (size_t i = 0; i < fit->frame.dimension; i++)
+        furthest = fmax(furthest, fabs(point->e[i]));
+    return fmin(LOG_NEAR_CHANCE + STEEPNESS * (furthest - NEAR_ENOUGH), 0);
+}
+
+static double log_slice_chance(const BmFit *fit, double logp, const BmFitPoint *point) {
+    const BmFitState *state = fit->state;
+    if (state->drifts)
+        return log_chance_by_distance(fit, point);
     double chance = LOG_USUAL_CHANCE + STEEPNESS * (logp - point->log_proposal - state->usual_weight);
     return chance > 0 ? 0 : chance > LOG_LEAST_CHANCE ? chance : LOG_LEAST_CHANCE;
 }
 
-/* A line through the current point: along one residual, or along one of the target's own coordinates. Far out
- * in a tail, where the dependence that the frame has learnt does not hold, only the second leads back. */
+/* A line through the current point: along one residual, along one of the target's own coordinates, or towards
+ * the centre. Far out in a tail, where the dependence that the frame has learnt does not hold, the first does
+ * not lead back. */
+typedef enum { RESIDUAL, COORDINATE, RADIUS } Direction;
 typedef struct {
     size_t axis;
-    bool of_residual;
+    Direction direction;
 } Line;
 
 /* Puts the point so far along it in the walker's `trial`. Returns the log Jacobian on the line's scale. */
 static double go_along(const BmFit *fit, BmWalker *walker, Line line, double distance, BmFitPoint *there) {
-    if (line.of_residual) {
+    if (line.direction != COORDINATE) {
+        double d = (double)walker->dimension,
+               log_stretch = line.direction == RADIUS ? distance / (2 * sqrt(d)) : 0,
+               stretch = exp(log_stretch);
         *there = fit->state->points[fit->state->current];
-        there->e[line.axis] += distance;
+        for (size_t i = 0; i < walker->dimension; i++)
+            there->e[i] *= stretch;
+        there->e[line.axis] += line.direction == RESIDUAL ? distance : 0;
         double log_jacobian = place(fit, walker, there->e);
         describe(fit, there, log_jacobian);
-        return log_jacobian;
+        return log_jacobian + d * log_stretch;
     }
     memcpy(walker->trial, walker->x, walker->dimension * sizeof(double));
     walker->trial[line.axis] += distance * bm_frame_sd(&fit->frame, line.axis);
@@ -280,17 +297,18 @@ static double go_along(const BmFit *fit, BmWalker *walker, Line line, double dis
 static void slice_locally(BmFit *fit, BmWalker *walker) {
     BmFitState *state = fit->state;
     BmFitPoint *there = &state->points[!state->current];
-    size_t choice = bm_random_below(walker->rng, 2 * walker->dimension);
-    Line line = {choice / 2, choice % 2};
+    size_t kinds = walker->dimension > 1 ? 3 : 2,
+           choice = bm_random_below(walker->rng, kinds * walker->dimension);
+    Line line = {choice / kinds, choice % kinds};
     double logp = walker->at->logp, log_jacobian = go_along(fit, walker, line, 0, there);
     BmSlice slice;
-    bm_slice_begin(&slice, walker->rng, logp + log_jacobian + log_slice_chance(state, logp, there),
-                   SLICE_WIDTH, false);
+    bm_slice_begin(&slice, walker->rng, logp + log_jacobian + log_slice_chance(fit, logp, there), SLICE_WIDTH,
+                   false);
     do {
         log_jacobian = go_along(fit, walker, line, slice.point, there);
         logp = bm_walker_logp(walker, walker->trial);
     } while (
-        !bm_slice_advance(&slice, walker->rng, logp + log_jacobian + log_slice_chance(state, logp, there)));
+        !bm_slice_advance(&slice, walker->rng, logp + log_jacobian + log_slice_chance(fit, logp, there)));
     if (slice.point != 0) {
         state->current ^= 1;
         bm_walker_accept(walker, logp);
@@ -321,7 +339,7 @@ double bm_fit_step(BmFit *fit, BmWalker *walker, bool warming) {
     }
     if (warming)
         tune(state, walker->at->logp - here->log_proposal);
-    if (-bm_random_exponential(walker->rng) < log_slice_chance(state, walker->at->logp, here))
+    if (-bm_random_exponential(walker->rng) < log_slice_chance(fit, walker->at->logp, here))
         slice_locally(fit, walker);
     return log_ratio;
 }

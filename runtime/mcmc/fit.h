@@ -7,7 +7,7 @@
  * that of an independence sampler, yet successive draws are antithetic while their distances from the medians
  * are not.
  *
- * Such a chain sticks where the target outweighs the proposal. So a slice along one axis follows, with a
+ * Such a chain sticks where the target outweighs the proposal. So a slice along one line follows, with a
  * chance c(x) that grows with that weight; it samples the density times c, which keeps the whole reversible.
  */
 #ifndef BMOD_MCMC_FIT_H
