@@ -24,7 +24,7 @@ const BmFunction bm_functions[] = {
     {LIBC(exp, 1, 0, INFINITY), LANES(exp)},
     {LIBC(expm1, 1, -1, INFINITY), LANES(expm1)},
     {LIBC(log, 1, -INFINITY, INFINITY), LANES(log)},
-    {LIBC(log1p, 1, -INFINITY, INFINITY), LANES(log1p)},
+    {OWN(log1p, 1, -INFINITY, INFINITY), LANES(log1p)},
     {LIBC(pow, 2, -INFINITY, INFINITY)},
     {LIBC(sin, 1, -1, 1), LANES(sin)},
     {LIBC(cos, 1, -1, 1), LANES(cos)},

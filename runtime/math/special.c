@@ -64,3 +64,9 @@ double bm_bessel_ratio(double x) {
         return x / 2;
     return gsl_sf_bessel_I1_scaled(x) / gsl_sf_bessel_I0_scaled(x);
 }
+
+/* The second term restores what the sum rounded off. */
+double bm_log1p(double x) {
+    double sum = 1 + x;
+    return sum == 1 ? x : log(sum) + (sum > 0 && sum < INFINITY ? (x - (sum - 1)) / sum : 0);
+}

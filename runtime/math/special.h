@@ -58,6 +58,9 @@ double bm_log_beta_binomial_cdf_d2(double n, double a, double b, double x);
 double bm_log_beta_binomial_cdf_d3(double n, double a, double b, double x);
 double bm_log_hypergeometric_cdf(double good, double bad, double draws, double x);
 
+/* To two ulp, and in well under the time of the C library's. */
+double bm_log1p(double x);
+
 /* Below this, bm_exp_all gives 0. */
 #define BM_EXP_FLOOR (-708.0)
 

@@ -209,7 +209,7 @@ static double log_density_at(const BmFitAxis *axis, int cell, double y) {
     if (cell > 0 && cell < CELLS - 1)
         return -axis->log_width[cell];
     double t = fabs(y - axis->edge[cell ? cell : 1]) / (axis->edge[cell + 1] - axis->edge[cell]);
-    return -axis->log_width[cell] - 3 * log1p(t / 2);
+    return -axis->log_width[cell] - 3 * bm_log1p(t / 2);
 }
 
 static double quantile(const BmFitAxis *axis, int cell, double fraction) {

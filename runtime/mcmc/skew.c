@@ -1,5 +1,7 @@
 #include "runtime/mcmc/skew.h"
 
+#include "runtime/math/special.h"
+
 #include <gsl/gsl_math.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
@@ -30,7 +32,7 @@ void bm_skew_lay_out(BmSkew *skew, const BmTarget *inner, BmWatchedAxes watched,
 }
 
 static double softplus(double y) {
-    return fmax(y, 0) + log1p(exp(-fabs(y)));
+    return fmax(y, 0) + bm_log1p(exp(-fabs(y)));
 }
 
 /* log(softplus(y)), or its tangent beyond `straight`; and the logarithm of its slope. */

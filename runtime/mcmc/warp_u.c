@@ -149,7 +149,7 @@ static double log_mixture(BmWarpU *w) {
         const BmComponent *c = &m->components[k];
         double squares = bm_normal_standardise(normal_of(c, m->dimension), w->part, w->standard);
         w->log_parts[k] =
-            c->log_weight - c->log_determinant - (FREEDOM + m->dimension) / 2 * log1p(squares / FREEDOM);
+            c->log_weight - c->log_determinant - (FREEDOM + m->dimension) / 2 * bm_log1p(squares / FREEDOM);
     }
     return log_sum_exp(w->log_parts, m->count);
 }

@@ -23,7 +23,8 @@ static const double TEST_BUDGET = 2e6, TERM_COST = 12;
 /* Chances in a sweep: of leaving a lone mode, for the moves to be made; and of passing between modes. */
 static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
 static const double HEADROOM = 1.5; /* Over the peak that a normal mode would have. */
-/* The plan is tried from a test point only if a move there has this chance. */
+/* Where a move to a test point has less than this chance, the plan is tried from there only now and then, and
+ * it then counts for this much. */
 static const double LEAST_FOLLOWED = 0.003;
 /* Below this logarithm x lies an unknown's floor, where only its own prior still varies: as exp(slope x). */
 static const double LOWEST_LOG = -690;
@@ -283,17 +284,21 @@ static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain,
         propose(far, &chain->rng, x);
         double joint = go_to(far, chain, x), weight = log_weight(far, chain, x, joint);
         bool in_a_mode = isfinite(weight) && bm_modes_contain(modes, chain), followed = false, sunk = false;
+        double luck = bm_random_uniform(&chain->rng);
         for (size_t m = 0; m < far->monitors.count; m++)
             sunk |= is_on_floor(far, m, x[m]);
         for (size_t k = 0; k < n_modes && isfinite(weight); k++) {
             bool held = bm_mode_holds(modes, &modes->found.items[k], chain);
             double acceptance = exp(fmin(weight - levels[k].weight, 0));
-            if (!held && acceptance > LEAST_FOLLOWED && !followed) {
+            double counted = acceptance > luck * LEAST_FOLLOWED ? fmax(acceptance, LEAST_FOLLOWED) : 0;
+            if (!held && !sunk && counted > 0 && !followed) {
                 find_returns(modes, heir, chain, returns);
                 followed = true;
             }
-            bool stays_away = sunk || (!held && !(followed && returns[k]));
-            f.escapes[k] += stays_away || height_at(far, x, joint) > levels[k].ceiling ? acceptance : 0;
+            if (sunk || height_at(far, x, joint) > levels[k].ceiling)
+                f.escapes[k] += acceptance;
+            else if (!held && counted > 0 && !returns[k])
+                f.escapes[k] += counted;
             f.passages[k] += !held && in_a_mode ? acceptance : 0;
         }
         if (!in_a_mode && joint > highest) {

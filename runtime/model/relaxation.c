@@ -52,7 +52,7 @@ static double place(BmRelaxation *r, const double *v) {
     BM_EACH(count, r->counts) {
         double at = v[count->position];
         if (at < LINEAR) {
-            double soft = log1p(exp(SHARPNESS * at));
+            double soft = bm_log1p(exp(SHARPNESS * at));
             log_jacobian += SHARPNESS * at - soft;
             at = soft / SHARPNESS;
         }
@@ -115,7 +115,7 @@ static void spread_out(BmRelaxation *r, const double *x) {
     BM_EACH(count, r->counts) {
         double tilt = tilt_of(r, count), u = bm_random_uniform(&r->step->chain->rng);
         double above = x[count->position] - 0.5 - count->floor +
-                       (fabs(tilt) > LEVEL ? log1p(u * expm1(tilt)) / tilt : u);
+                       (fabs(tilt) > LEVEL ? bm_log1p(u * expm1(tilt)) / tilt : u);
         r->v[count->position] = above < LINEAR ? log(expm1(SHARPNESS * above)) / SHARPNESS : above;
     }
 }
