@@ -174,18 +174,19 @@ static void judge(BmEntry *entry) {
 }
 
 /* A mode that another candidate has found must not be forgotten. */
-static void visit_known_modes(const BmChoice *choice, BmEntry *entry, size_t most, double most_work) {
+static void visit_known_modes(const BmChoice *choice, BmEntry *entry, double most_work) {
+    size_t most = BM_MOST_MODES;
     for (const BmEntry *other = choice->entries; other < choice->entries + BM_MOST_CANDIDATES; other++)
         for (size_t k = 0; other != entry && k < other->modes.found.count && most > 0; k++, most--)
             bm_modes_explore(&entry->modes, other->modes.found.items[k].starts.items[0], most_work);
 }
 
-/* One that some trial has drawn, or NULL. */
+/* One that some trial has drawn, if possible in the greatest mode that a search has found; or NULL. */
 static const double *known_state(const BmChoice *choice) {
-    for (size_t k = 0; choice && k < BM_MOST_CANDIDATES; k++)
-        if (choice->entries[k].modes.found.count)
-            return choice->entries[k].modes.found.items->starts.items[0];
-    return NULL;
+    const BmEntry *known = choice ? choice->searched : NULL;
+    for (size_t k = 0; choice && !known && k < BM_MOST_CANDIDATES; k++)
+        known = choice->entries[k].modes.found.count ? &choice->entries[k] : NULL;
+    return known ? known->modes.found.items->starts.items[0] : NULL;
 }
 
 BmModel *bm_load_rival(const BmModel *model, size_t candidate, double allowance, BmError *error) {
@@ -225,8 +226,10 @@ static double try_entry(BmModel *model, BmEntry *entry, double allowance) {
         bm_modes_resume(modes, allowance);
     } else {
         *modes = bm_modes_new(choice->arena, entry->model, choice->seed);
+        before = 0;
         modes->racing = entry->beaten;
-        visit_known_modes(choice, entry, 1, allowance);
+        if (known_state(choice))
+            bm_modes_explore(modes, known_state(choice), allowance);
         modes->racing = false;
     }
     while (!modes->found.count && modes->n_starts < TRIES && !modes->unfinished)
@@ -245,12 +248,27 @@ static double try_entry(BmModel *model, BmEntry *entry, double allowance) {
     return price + entry->model->pilot_work + modes->work - before;
 }
 
+/* A trial in a place that has proved to be no mode says nothing of its plan. */
+static void forget_stray_trials(BmChoice *choice, const BmModes *modes) {
+    for (BmEntry *entry = choice->entries; entry < choice->entries + BM_MOST_CANDIDATES; entry++) {
+        const BmTrial *trial = entry->modes.found.items;
+        if (entry->standing == BM_TRIED && !entry->reopened && !bm_modes_is_high(modes, trial->joint) &&
+            trial->log_mass < modes->found.items->log_mass - BM_NEGLIGIBLE_MASS) {
+            *entry = (BmEntry){BM_UNTRIED, .model = entry->model};
+            choice->spent = 0;
+        }
+    }
+}
+
 static void search(BmChoice *choice, BmEntry *entry) {
     double trial = (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS) * sweep_cost_of(entry);
-    visit_known_modes(choice, entry, BM_MOST_MODES, 20 * trial);
+    visit_known_modes(choice, entry, 20 * trial);
     bm_modes_search(&entry->modes, fmax(LEAST_SEARCH, fmin(run_cost(entry) / 10, 1.5 * trial)));
     entry->standing = BM_SEARCHED;
     judge(entry);
+    if (!choice->searched)
+        forget_stray_trials(choice, &entry->modes);
+    choice->searched = entry;
     /* What was concluded of a candidate that knew fewer modes no longer holds. */
     for (BmEntry *other = choice->entries; other < choice->entries + BM_MOST_CANDIDATES; other++)
         if ((other->standing == BM_SEARCHED || other->standing == BM_GIVEN_UP) && other->modes.found.count &&

@@ -33,8 +33,9 @@ typedef struct BmChoice {
     BmEntry entries[BM_MOST_CANDIDATES];
     BM_LIST(BmEntry *) attempts; /* What each attempt at the run uses. */
     BmEntry *current;
-    bool choosing; /* The next attempt. */
-    double spent;  /* On trials for that. */
+    const BmEntry *searched; /* The latest to have been, or NULL. */
+    bool choosing;           /* The next attempt. */
+    double spent;            /* On trials for that. */
 } BmChoice;
 
 /* NULL if it cannot be carried out, or if its pilot takes more than so many operations. */
