@@ -87,6 +87,9 @@ LLVMValueRef emit_function(Emitter *em, const BmFunction *function, LLVMValueRef
             scalars[first + i] = args[i];
         return emit_call(em, function->symbol, em->real, scalars, first + function->arity);
     }
+    if (function->octet && em->wide)
+        return emit_call(em, bm_format(em->ir->arena, "%s_octet", function->lanes_symbol), em->vector, args,
+                         1);
     LLVMTypeRef nothing = LLVMVoidTypeInContext(em->context),
                 reals[] = {em->real, em->real, em->real, em->real};
     LLVMValueRef slot = emit_stack_slot(em, LLVMArrayType2(em->vector, function->arity));

@@ -46,6 +46,7 @@ typedef struct {
     const OdeSystem *system; /* If set, its arrays are the arguments, and there is no frame. */
     Style style;
     bool quick;   /* LLVM will not optimise it. */
+    bool wide;    /* A vector fits in one register. */
     bool loading; /* Addresses are checked, and arrays may appear as it runs. */
 
     ExprMap memos;
@@ -64,7 +65,8 @@ typedef struct {
 } Emitter;
 
 /* kernel.c */
-void emit_kernel(LLVMModuleRef module, Ir *ir, const char *name, const Kernel *kernel, bool optimised);
+void emit_kernel(LLVMModuleRef module, Ir *ir, const char *name, const Kernel *kernel, bool optimised,
+                 bool wide);
 void emit_nest_loop(Emitter *em, const Nest *nest, const LLVMValueRef *part);
 Emitter emitter_new(LLVMModuleRef module, Ir *ir);
 /* A function that returns nothing. Its first parameter is the frame. */

@@ -45,6 +45,9 @@ static LLVMErrorRef define_runtime(BmArena *arena, LLVMOrcLLJITRef jit) {
     for (size_t i = 0; i < bm_function_count; i++) {
         add_symbol(&symbols, bm_functions[i].symbol, bm_functions[i].pointer);
         add_symbol(&symbols, bm_functions[i].lanes_symbol, (Any *)bm_functions[i].lanes);
+        if (bm_functions[i].octet)
+            add_symbol(&symbols, bm_format(arena, "%s_octet", bm_functions[i].lanes_symbol),
+                       bm_functions[i].octet);
     }
     for (size_t i = 0; i < bm_matrix_function_count; i++) {
         add_symbol(&symbols, bm_matrix_functions[i].symbol, (Any *)bm_matrix_functions[i].pointer);

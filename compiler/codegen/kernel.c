@@ -250,11 +250,13 @@ void emit_program(Emitter *em, Program program) {
             emit_top_level(em, *nest);
 }
 
-void emit_kernel(LLVMModuleRef module, Ir *ir, const char *name, const Kernel *kernel, bool optimised) {
+void emit_kernel(LLVMModuleRef module, Ir *ir, const char *name, const Kernel *kernel, bool optimised,
+                 bool wide) {
     verify_program(kernel->program, VERIFY_MATERIALISED, "finishing the plan");
     Emitter em = emitter_new(module, ir);
     em.style = kernel_style(kernel);
     em.quick = !optimised;
+    em.wide = wide;
     em.loading = kernel->loading;
     emitter_begin(&em, name, &em.pointer, 1);
     emit_program(&em, kernel->program);

@@ -102,7 +102,7 @@ static const char *symbol_of(BmArena *arena, const Kernel *kernel, const char *s
 }
 
 static void add_kernels(Ir *ir, Units *units, Kernels kernels, const char *processor, const char *features,
-                        bool hot, const char *suffix) {
+                        BmProcessor level, bool hot, const char *suffix) {
     size_t first = units->count;
     BM_EACH(kernel, kernels) {
         if (is_hot(kernel) != hot)
@@ -114,7 +114,7 @@ static void add_kernels(Ir *ir, Units *units, Kernels kernels, const char *proce
         if (!unit || (hot && unit->instructions >= FULL_MODULE && units->count - first < HOT_MODULES))
             unit = add_unit(ir->arena, units, processor, features, hot);
         const char *symbol = symbol_of(ir->arena, kernel, suffix);
-        emit_kernel(unit->module, ir, symbol, kernel, hot);
+        emit_kernel(unit->module, ir, symbol, kernel, hot, hot && level == BM_AVX512);
         unit->instructions += count_instructions(LLVMGetNamedFunction(unit->module, symbol));
     }
 }
@@ -224,7 +224,7 @@ static Units host_units(Ir *ir, Kernels kernels) {
     const char *processor = owned(ir->arena, LLVMGetHostCPUName()),
                *features = owned(ir->arena, LLVMGetHostCPUFeatures());
     for (int hot = 1; hot >= 0; hot--)
-        add_kernels(ir, &units, kernels, processor, features, hot, "");
+        add_kernels(ir, &units, kernels, processor, features, bm_processor(), hot, "");
     return units;
 }
 
@@ -278,8 +278,8 @@ bool compile_portable(Ir *ir, Kernels kernels, const char *prefix, const BmImage
     Units units = {0};
     start_llvm();
     for (size_t i = 0; i < COUNT; i++)
-        add_kernels(ir, &units, kernels, PORTABLE_PROCESSORS[i], "", true, suffixes[i]);
-    add_kernels(ir, &units, kernels, PORTABLE_PROCESSORS[0], "", false, "");
+        add_kernels(ir, &units, kernels, PORTABLE_PROCESSORS[i], "", i, true, suffixes[i]);
+    add_kernels(ir, &units, kernels, PORTABLE_PROCESSORS[0], "", BM_BASELINE, false, "");
     Unit *tables = add_unit(ir->arena, &units, PORTABLE_PROCESSORS[0], "", false);
     add_constant(tables->module, bm_format(ir->arena, "%s_image", prefix),
                  LLVMConstStringInContext2(tables->context, (const char *)image, image_bytes, true));

@@ -14,7 +14,12 @@
 #define LIBC(name, count, low, high) ENTRY(name, name, count, low, high)
 #define OWN(name, count, low, high) ENTRY(name, bm_##name, count, low, high)
 #define RANDOM(name, count, low, high) OWN(name, count, low, high), .random = true
-#define LANES(name) .lanes_symbol = "bm_lanes_" #name, .lanes = bm_lanes_##name
+#ifdef __x86_64__
+#define OCTET(name) (void (*)(void)) bm_lanes_##name##_octet
+#else
+#define OCTET(name) NULL
+#endif
+#define LANES(name) .lanes_symbol = "bm_lanes_" #name, .lanes = bm_lanes_##name, .octet = OCTET(name)
 
 double bm_draw_uniform(BmRng *rng) {
     return bm_random_uniform(rng);

@@ -21,6 +21,8 @@ typedef struct {
      * Lanes may hold anything, and do not affect each other. */
     const char *lanes_symbol;
     void (*lanes)(double *x);
+    /* On x86-64, that form for AVX-512, which takes and returns one register. Its symbol ends in `_octet`. */
+    void (*octet)(void);
 } BmFunction;
 
 /* For a function with no such form: `x` holds BM_LANES values of each argument in turn, and gets the results.

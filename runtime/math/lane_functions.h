@@ -3,14 +3,6 @@
 #define BMOD_MATH_LANE_FUNCTIONS_H
 #include "runtime/math/elementary.h"
 
-/* Those of the second kind are not in the C library. */
-// clang-format off
-#define LANE_FUNCTIONS(COMMON, OWN) \
-    COMMON(exp) COMMON(expm1) COMMON(log) COMMON(log1p) COMMON(sin) COMMON(cos) COMMON(tanh) \
-    OWN(lgamma) OWN(digamma) OWN(stirling_error) OWN(stirling_slope) OWN(normal_cdf) OWN(log_normal_cdf) \
-    OWN(normal_hazard)
-// clang-format on
-
 /* The gamma functions use a ratio of polynomials below this, and Stirling's series from it on. */
 static const double stirling_from = 8;
 

@@ -24,7 +24,7 @@
             name##_at(x + WIDTH);                                                                            \
     }                                                                                                        \
     BM_AT_BEST_WIDTH(void, bm_lanes_##name, (double *x), name##_lanes, (x))
-LANE_FUNCTIONS(DEFINE_LANES, DEFINE_LANES)
+BM_LANE_FUNCTIONS(DEFINE_LANES, DEFINE_LANES)
 
 /* The array ends with a whole quad, which may be half of a vector. */
 #define DEFINE_ALL(name, function)                                                                           \
@@ -44,7 +44,13 @@ LANE_FUNCTIONS(DEFINE_LANES, DEFINE_LANES)
 DEFINE_ALL(exp, exp_above_floor)
 DEFINE_ALL(log, log_of_normal)
 
-#ifndef BM_WIDE
+#ifdef BM_WIDE
+#define DEFINE_OCTET(name)                                                                                   \
+    Vector bm_lanes_##name##_octet(Vector x) {                                                               \
+        return vector_##name(x);                                                                             \
+    }
+BM_LANE_FUNCTIONS(DEFINE_OCTET, DEFINE_OCTET)
+#else
 #define DEFINE_SCALAR(name)                                                                                  \
     BM_VECTORISED static double name##_scalar(double x) {                                                    \
         Vector all = {x, x, x, x};                                                                           \
@@ -55,7 +61,7 @@ DEFINE_ALL(log, log_of_normal)
         return name##_scalar(x);                                                                             \
     }
 #define NOTHING(name)
-LANE_FUNCTIONS(NOTHING, DEFINE_SCALAR)
+BM_LANE_FUNCTIONS(NOTHING, DEFINE_SCALAR)
 
 static double apply(void (*function)(void), int64_t arity, const double *x) {
     const size_t n = BM_LANES;

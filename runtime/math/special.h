@@ -2,6 +2,7 @@
  * handler; outside its domain each gives NaN. The gamma functions are defined for x >= 0. */
 #ifndef BMOD_MATH_SPECIAL_H
 #define BMOD_MATH_SPECIAL_H
+#include "runtime/base/simd.h"
 #include "runtime/math/functions.h"
 #include <math.h>
 
@@ -69,9 +70,15 @@ void bm_exp_all(double *x, size_t count);
 /* The same, for positive normal numbers; anything else gives some finite value. */
 void bm_log_all(double *x, size_t count);
 
-/* In place on BM_LANES doubles aligned to 64 bytes. */
-typedef void BmLanesFunction(double *x);
-BmLanesFunction bm_lanes_exp, bm_lanes_expm1, bm_lanes_log, bm_lanes_log1p, bm_lanes_sin, bm_lanes_cos,
-    bm_lanes_tanh, bm_lanes_lgamma, bm_lanes_digamma, bm_lanes_stirling_error, bm_lanes_stirling_slope,
-    bm_lanes_normal_cdf, bm_lanes_log_normal_cdf, bm_lanes_normal_hazard;
+/* Those that have forms for lanes, as BmFunction describes. The second kind are not in the C library. */
+// clang-format off
+#define BM_LANE_FUNCTIONS(COMMON, OWN) \
+    COMMON(exp) COMMON(expm1) COMMON(log) COMMON(log1p) COMMON(sin) COMMON(cos) COMMON(tanh) \
+    OWN(lgamma) OWN(digamma) OWN(stirling_error) OWN(stirling_slope) OWN(normal_cdf) OWN(log_normal_cdf) \
+    OWN(normal_hazard)
+// clang-format on
+#define BM_DECLARE_LANES(name)                                                                               \
+    void bm_lanes_##name(double *x);                                                                         \
+    BmOctet bm_lanes_##name##_octet(BmOctet x);
+BM_LANE_FUNCTIONS(BM_DECLARE_LANES, BM_DECLARE_LANES)
 #endif
