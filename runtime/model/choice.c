@@ -181,12 +181,28 @@ static void visit_known_modes(const BmChoice *choice, BmEntry *entry, double mos
             bm_modes_explore(&entry->modes, other->modes.found.items[k].starts.items[0], most_work);
 }
 
-/* One that some trial has drawn, if possible in the greatest mode that a search has found; or NULL. */
+/* One that a trial has drawn in the greatest mode so far, or NULL. */
 static const double *known_state(const BmChoice *choice) {
-    const BmEntry *known = choice ? choice->searched : NULL;
-    for (size_t k = 0; choice && !known && k < BM_MOST_CANDIDATES; k++)
-        known = choice->entries[k].modes.found.count ? &choice->entries[k] : NULL;
-    return known ? known->modes.found.items->starts.items[0] : NULL;
+    return choice && choice->greatest ? choice->greatest->modes.found.items->starts.items[0] : NULL;
+}
+
+static bool is_far_above(const BmEntry *entry, const BmEntry *other) {
+    const BmTrial *a = entry->modes.found.items, *b = other->modes.found.items;
+    return (a->settled || entry->standing == BM_SEARCHED) && a->log_mass > b->log_mass + BM_NEGLIGIBLE_MASS &&
+           a->joint > b->joint + 2 * fmax(a->joint_sd, b->joint_sd);
+}
+
+/* A trial in a place that proves to be negligible says nothing of its plan, and is made once more. */
+static void note_mode(BmChoice *choice, const BmEntry *entry) {
+    if (choice->greatest && choice->greatest != entry && !is_far_above(entry, choice->greatest))
+        return;
+    choice->greatest = entry;
+    for (BmEntry *other = choice->entries; other < choice->entries + BM_MOST_CANDIDATES; other++)
+        if (other->standing == BM_TRIED && !other->strayed && !other->reopened &&
+            is_far_above(entry, other)) {
+            *other = (BmEntry){BM_UNTRIED, .model = other->model, .strayed = true};
+            choice->spent = 0;
+        }
 }
 
 BmModel *bm_load_rival(const BmModel *model, size_t candidate, double allowance, BmError *error) {
@@ -237,6 +253,7 @@ static double try_entry(BmModel *model, BmEntry *entry, double allowance) {
     if (modes->found.count) {
         entry->standing = BM_TRIED;
         judge(entry);
+        note_mode(choice, entry);
     } else if (modes->unfinished) {
         entry->standing = BM_UNFINISHED;
         entry->cost = 2 * fmax(modes->sweep_cost, allowance / (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS));
@@ -248,27 +265,13 @@ static double try_entry(BmModel *model, BmEntry *entry, double allowance) {
     return price + entry->model->pilot_work + modes->work - before;
 }
 
-/* A trial in a place that has proved to be no mode says nothing of its plan. */
-static void forget_stray_trials(BmChoice *choice, const BmModes *modes) {
-    for (BmEntry *entry = choice->entries; entry < choice->entries + BM_MOST_CANDIDATES; entry++) {
-        const BmTrial *trial = entry->modes.found.items;
-        if (entry->standing == BM_TRIED && !entry->reopened && !bm_modes_is_high(modes, trial->joint) &&
-            trial->log_mass < modes->found.items->log_mass - BM_NEGLIGIBLE_MASS) {
-            *entry = (BmEntry){BM_UNTRIED, .model = entry->model};
-            choice->spent = 0;
-        }
-    }
-}
-
 static void search(BmChoice *choice, BmEntry *entry) {
     double trial = (BM_TRIAL_WARMUP + BM_TRIAL_DRAWS) * sweep_cost_of(entry);
     visit_known_modes(choice, entry, 20 * trial);
     bm_modes_search(&entry->modes, fmax(LEAST_SEARCH, fmin(run_cost(entry) / 10, 1.5 * trial)));
     entry->standing = BM_SEARCHED;
     judge(entry);
-    if (!choice->searched)
-        forget_stray_trials(choice, &entry->modes);
-    choice->searched = entry;
+    note_mode(choice, entry);
     /* What was concluded of a candidate that knew fewer modes no longer holds. */
     for (BmEntry *other = choice->entries; other < choice->entries + BM_MOST_CANDIDATES; other++)
         if ((other->standing == BM_SEARCHED || other->standing == BM_GIVEN_UP) && other->modes.found.count &&

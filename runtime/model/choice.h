@@ -22,6 +22,7 @@ typedef struct {
     bool retried;  /* At greater length. */
     bool reopened; /* For a second search. */
     bool repeated; /* A run with it went badly, which may have been ill luck. */
+    bool strayed;  /* Its first trial was in a negligible mode. */
     bool beaten;   /* It was cut short after another had finished. */
     const char *remark;
 } BmEntry;
@@ -33,7 +34,7 @@ typedef struct BmChoice {
     BmEntry entries[BM_MOST_CANDIDATES];
     BM_LIST(BmEntry *) attempts; /* What each attempt at the run uses. */
     BmEntry *current;
-    const BmEntry *searched; /* The latest to have been, or NULL. */
+    const BmEntry *greatest; /* The one whose first mode is, or NULL. */
     bool choosing;           /* The next attempt. */
     double spent;            /* On trials for that. */
 } BmChoice;
