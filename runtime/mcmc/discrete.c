@@ -4,8 +4,6 @@
 #include <string.h>
 
 enum { CHUNK = 256 };
-/* A log weight this far below the peak adds nothing to a total. */
-static const double LOST_IN_ROUNDING = -42;
 
 /* Turns each item's log weights into the running sums of weights, the largest of which is 1. */
 BM_INLINE void exponentiate(double *weights, size_t values, size_t count, size_t stride, double *total) {
@@ -26,7 +24,7 @@ BM_INLINE void exponentiate(double *weights, size_t values, size_t count, size_t
 #pragma omp simd reduction(+ : weighty)
         for (size_t i = 0; i < count; i++) {
             row[i] = from[i] - peak[i];
-            weighty += row[i] > LOST_IN_ROUNDING;
+            weighty += row[i] > BM_LOST_IN_ROUNDING;
         }
         if (weighty)
             bm_exp_all(row, count);

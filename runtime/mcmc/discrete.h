@@ -8,6 +8,9 @@
 #include "runtime/math/random.h"
 #include <stdint.h>
 
+/* A log weight this far below the peak adds nothing to a total. */
+#define BM_LOST_IN_ROUNDING (-42.0)
+
 /* Draws one of `values` values for each of `count` items. Value k of item i has the weight
  * log_weights[k * stride + i], which is overwritten. An item with no possible value gets a uniform draw;
  * returns how many there were. */

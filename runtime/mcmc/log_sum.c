@@ -21,6 +21,15 @@ BM_INLINE Vector higher(Vector x, Vector peak) {
     return choose(x > peak, x, peak);
 }
 
+/* Whether the four values before `end` add nothing to any item's total, as the highest of a count seldom do.
+ */
+BM_INLINE bool are_lost(const double *end, size_t stride, Vector peak, VectorMask counted) {
+    Vector highest = spread(-INFINITY);
+    for (size_t back = 1; back <= 4; back++)
+        highest = higher(VECTOR(end - back * stride), highest);
+    return sum_of_lanes(choose(counted & (highest - peak > BM_LOST_IN_ROUNDING), spread(1), spread(0))) == 0;
+}
+
 BM_INLINE Sums weigh(const double *weights, size_t values, size_t stride, VectorMask own, VectorMask counted,
                      bool whole, double *shares) {
     Vector peak = spread(-INFINITY), other = peak, total = {0};
@@ -31,6 +40,9 @@ BM_INLINE Sums weigh(const double *weights, size_t values, size_t stride, Vector
         peak = next;
     }
     peak = higher(other, peak);
+    for (; end >= 8 * stride && are_lost(weights + end, stride, peak, counted); end -= 4 * stride)
+        for (size_t back = 1; back <= 4; back++)
+            put(shares + end - back * stride, spread(0), own, whole);
     for (size_t at = 0; at < end; at += stride) {
         Vector weight = exp_above_floor(VECTOR(weights + at) - peak);
         total += weight;

@@ -87,11 +87,11 @@ static void an_item_with_no_possible_value_is_reported_and_drawn_uniformly(void 
 
 static void sums_the_logs_of_the_items_that_a_mask_leaves(void **state) {
     (void)state;
-    enum { MOST_VALUES = 3, MOST = 600 };
+    enum { MOST_VALUES = 21, MOST = 600 };
     BmRng rng;
     bm_rng_seed(&rng, 4, 1);
     for (size_t count = 1; count < MOST; count += 37) {
-        size_t values = 2 + count % 2;
+        size_t values = 2 + count % (MOST_VALUES - 1);
         double weights[MOST_VALUES * MOST] = {0}, found[MOST_VALUES * MOST] = {0}, mask[MOST] = {0},
                                      expected = 0;
         bm_random_normals(&rng, weights, values * count);
@@ -99,7 +99,7 @@ static void sums_the_logs_of_the_items_that_a_mask_leaves(void **state) {
             mask[i] = i % 5 != 1;
             weights[i] = i % 3 ? weights[i] : NAN;
             for (size_t k = 0; k < values; k++)
-                weights[k * count + i] -= mask[i] ? 2000 : INFINITY;
+                weights[k * count + i] -= mask[i] ? 2000 + (double)(k * k * (k > 4)) : INFINITY;
         }
         double sum = bm_log_sum_items(weights, values, count, mask, found);
         for (size_t i = 0; i < count; i++) {
