@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from later_workloads import LATER
 from measure import effective_size, least_size
 from samplers import BLOCK, SAMPLERS, WARMUP, Bmod, Sampler, Stan
 from workloads import EQUATIONS, WORKLOADS, Workload
@@ -41,7 +42,7 @@ def agree(a: Result, b: Result) -> bool:
 
 
 def main(names: list[str]) -> None:
-    works = [work for work in WORKLOADS + EQUATIONS if work.name in names] if names else WORKLOADS
+    works = [work for work in WORKLOADS + LATER + EQUATIONS if work.name in names] if names else WORKLOADS + LATER
     has_equations = any(work in EQUATIONS for work in works)
     kinds = [kind for kind in ([Bmod, Stan] if has_equations else SAMPLERS) if kind.installed()]
     print("| model | " + " | ".join(kind.name for kind in kinds) + " | ratio |\n|---|" + "--:|" * (len(kinds) + 1))
