@@ -150,7 +150,10 @@ void emit_block(Planner *p, const Move *move) {
     size_t explained = p->plan->explanations.count;
     explain(p, move->targets, NULL, NULL, NULL);
     bool wants_gradient = move->method == BM_METHOD_NUTS || move->method == BM_METHOD_AUTOMATIC;
-    Coordinates c = make_coordinates(p, move->targets, sums_varying(p, move->sums), wants_gradient);
+    Coordinates c = make_coordinates(p, move->targets, sums_varying(p, move->sums),
+                                     !wants_gradient        ? NON_CENTRE_NONE
+                                     : move->by_innovations ? NON_CENTRE_ALL
+                                                            : NON_CENTRE_STABLE);
     /* In very few dimensions slices do as well as NUTS, and a gradient through a sum is dear to compile. */
     wants_gradient &= !move->sums.count || move->method == BM_METHOD_NUTS ||
                       unknowns_size(move->targets) > 3 || p->plan->options.goal != GOAL_MCMC;

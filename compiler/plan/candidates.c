@@ -259,6 +259,9 @@ static void collapsed_widely(Draft *d) {
 }
 static void gradients(Draft *d) {
     sum_out(d, NARROW_WINDOW, false);
+    BM_EACH(move, d->moves)
+        move->by_innovations = move->emit == emit_block && !move->update &&
+                               unknowns_that(d->p, move->targets, recurs_nonlinearly).count;
 }
 
 /* The counts also move one at a time, which alone can take them to or from the edge of what is possible. */
@@ -474,8 +477,9 @@ static bool same_unknowns(Planner *p, Unknowns a, Unknowns b) {
 }
 
 static bool same_move(Planner *p, const Move *a, const Move *b) {
-    bool same = a->emit == b->emit && a->method == b->method && a->sums.count == b->sums.count &&
-                same_unknowns(p, a->targets, b->targets) && same_unknowns(p, a->field, b->field);
+    bool same = a->emit == b->emit && a->method == b->method && a->by_innovations == b->by_innovations &&
+                a->sums.count == b->sums.count && same_unknowns(p, a->targets, b->targets) &&
+                same_unknowns(p, a->field, b->field);
     for (size_t i = 0; same && i < a->sums.count; i++) {
         const Sum *s = &a->sums.items[i], *t = &b->sums.items[i];
         same = s->emit == t->emit && s->window == t->window && same_unknowns(p, s->unknowns, t->unknowns);

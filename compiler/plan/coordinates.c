@@ -22,7 +22,7 @@ typedef struct {
     Planner *p;
     Unknowns unknowns;
     IdSet hidden;
-    bool non_centre;
+    bool non_centre, even_unstable;
     Expr *intercept; /* Of the variable in hand. */
     Coordinates result;
     Pieces parts, replaced;
@@ -364,6 +364,28 @@ static bool extrapolates(const Piece *piece) {
     return false;
 }
 
+static bool is_lag(const Expr *e) {
+    if (e->op == OP_SELECT && expr_is_data(e->args[0]))
+        return is_lag(e->args[1]) && is_lag(e->args[2]);
+    return e->op == OP_LOAD || (e->op == OP_LOG && is_lag(e->args[0]));
+}
+
+bool recurs_nonlinearly(const Unknown *u) {
+    Expr *location, *scale;
+    BM_EACH(piece, u->variable->pieces) {
+        if (!piece_recurs(*piece) || !location_and_scale(*piece, &location, &scale))
+            continue;
+        IdSet own = id_set_with(location->ir->arena, (IdSet){0}, (*piece)->cell->buffer->id);
+        Terms terms = expand(location, own);
+        BM_EACH(term, terms)
+            if (term->atoms.count && !is_lag(term->statistic))
+                return true;
+        if (expr_reads(scale, own))
+            return true;
+    }
+    return false;
+}
+
 /* A conjugate prior keeps a covariance away from zero, so there is no funnel to undo. Unlike a cell, a vector
  * is non-centred wholly, which costs much where its data are strong. */
 static bool has_conjugate_covariance(const Builder *b, const Unknown *u) {
@@ -411,6 +433,7 @@ static void add_variable(Builder *b, const Unknown *u) {
     BM_EACH(piece, variable->pieces)
         non_centre = non_centre && !piece_reads(*piece, b->hidden) && !extrapolates(*piece) &&
                      !((*piece)->whitened && has_conjugate_covariance(b, u));
+    non_centre = non_centre && (b->even_unstable || !recurs_nonlinearly(u));
     Buffer *free = unbounded && !structured && !non_centre ? variable->values
                                                            : buffer_like(variable->values, "free", false);
     Buffer *free_mask = structured ? buffer_like(variable->values, "is_free", true) : variable->mask;
@@ -457,12 +480,13 @@ static bool is_accounted_for(const Builder *b, const Factor *factor) {
     return factor->hard && is_absorbed(b, factor);
 }
 
-Coordinates make_coordinates(Planner *p, Unknowns unknowns, IdSet hidden, bool non_centre) {
+Coordinates make_coordinates(Planner *p, Unknowns unknowns, IdSet hidden, NonCentring non_centring) {
     BmArena *arena = p->ir->arena;
     Builder b = {.p = p,
                  .unknowns = unknowns,
                  .hidden = hidden,
-                 .non_centre = non_centre && p->plan->options.goal == GOAL_MCMC,
+                 .non_centre = non_centring != NON_CENTRE_NONE && p->plan->options.goal == GOAL_MCMC,
+                 .even_unstable = non_centring == NON_CENTRE_ALL,
                  .result.varying = unknowns_varying(p, unknowns)};
     BM_EACH(u, p->unknowns)
         if (unknowns_have(unknowns, *u))

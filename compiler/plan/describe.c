@@ -158,8 +158,8 @@ static const char *move_text(Planner *p, const Move *move) {
     if (move->emit == emit_field)
         return bm_format(arena, "(%s) whitened%s%s", names_text(p->ir, unknowns_variables(p, move->field)),
                          *targets ? ", with " : "", targets);
-    return bm_format(arena, "(%s) %s%s", targets, move->emit == emit_block ? "together" : "by element",
-                     sums_text(p, move->sums));
+    return bm_format(arena, "(%s) %s%s%s", targets, move->emit == emit_block ? "together" : "by element",
+                     move->by_innovations ? ", series by their innovations" : "", sums_text(p, move->sums));
 }
 
 const char *candidate_text(const Plan *plan, size_t candidate) {

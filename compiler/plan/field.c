@@ -248,7 +248,7 @@ void emit_field(Planner *p, const Move *move) {
     BmArena *arena = p->ir->arena;
     Step *step = step_new(p, BM_STEP_FIELD, unknowns_join(p, move->targets, move->field));
     IdSet field = unknowns_values(p, move->field);
-    Coordinates c = make_coordinates(p, move->targets, field, false);
+    Coordinates c = make_coordinates(p, move->targets, field, NON_CENTRE_NONE);
     Buffer *rate = buffer_new(p->ir, "rate", NO_EXPRS, false);
     Approximation a = {p, form_new(p, move->field), .rate = ex_scalar(rate)};
     BM_EACH(factor, p->factors)

@@ -36,6 +36,7 @@ struct Move {
     Sums sums;
     Unknowns field;       /* Whitened. */
     bool seldom;          /* It only backs up the move before it. */
+    bool by_innovations;  /* It non-centres nonlinear recurrences too. */
     const Update *update; /* What asked for it, or NULL. */
 };
 

@@ -138,8 +138,12 @@ typedef struct {
     Factors factors; /* What else reads the variables. */
     Variables non_centred;
 } Coordinates;
+/* Whether each cell follows from earlier ones, and not linearly, even on a log scale. Non-centred, a small
+ * change early on may then throw all the rest far off. */
+bool recurs_nonlinearly(const Unknown *u);
+typedef enum { NON_CENTRE_NONE, NON_CENTRE_STABLE, NON_CENTRE_ALL } NonCentring;
 /* No coordinate depends on the `hidden` buffers, which the step sums out or moves in another way. */
-Coordinates make_coordinates(Planner *p, Unknowns unknowns, IdSet hidden, bool non_centre);
+Coordinates make_coordinates(Planner *p, Unknowns unknowns, IdSet hidden, NonCentring non_centring);
 /* What is added to every cell of `u` where it is used, or 0. It reads only others in the block. */
 Expr *intercept_of(Planner *p, const Unknown *u, Unknowns block);
 /* `sums` are hoisted ones, to be done on each visit. */
