@@ -281,6 +281,19 @@ static void search(BmChoice *choice, BmEntry *entry) {
         }
 }
 
+static bool is_sluggish(const BmEntry *entry) {
+    return entry->modes.found.count && entry->modes.found.items->efficiency < SLUGGISH;
+}
+
+/* If some long array hardly moves under either, as where only distances are known, the rest tells them apart.
+ */
+static bool is_cheaper(const BmEntry *entry, const BmEntry *other) {
+    double lead = is_sluggish(entry) && is_sluggish(other)
+                      ? entry->modes.found.items->lead / other->modes.found.items->lead
+                      : 1;
+    return entry->cost * MARGIN < other->cost * lead;
+}
+
 /* Earlier candidates win ties. */
 static BmEntry *leader(BmChoice *choice) {
     BmEntry *best = NULL;
@@ -289,7 +302,7 @@ static BmEntry *leader(BmChoice *choice) {
             entry->standing == BM_UNFINISHED || entry->standing == BM_TRIED || entry->standing == BM_SEARCHED;
         /* A trial that was cut short by a rival's standard has shown only that it is not much better. */
         in_the_running &= entry->standing != BM_UNFINISHED || !entry->beaten;
-        if (in_the_running && (!best || entry->cost * MARGIN < best->cost))
+        if (in_the_running && (!best || is_cheaper(entry, best)))
             best = entry;
     }
     return best;

@@ -115,12 +115,14 @@ void bm_chain_start_at(BmModelChain *chain, const double *state) {
 typedef struct {
     int32_t array;
     double fourth_powers, cells;
-    double longest; /* Of any array so far. */
+    bool is_short;
+    double longest, longest_short; /* Of any array so far, and of any short one. */
 } Times;
 
 static void close_array(Times *times) {
-    if (times->cells > 0)
-        times->longest = fmax(times->longest, pow(times->fourth_powers / times->cells, 0.25));
+    double time = times->cells > 0 ? pow(times->fourth_powers / times->cells, 0.25) : 0;
+    times->longest = fmax(times->longest, time);
+    times->longest_short = fmax(times->longest_short, times->is_short ? time : 0);
     times->fourth_powers = times->cells = 0;
 }
 
@@ -128,6 +130,7 @@ static void add_time(Times *times, const BmMonitor *monitor, double time) {
     if (monitor->array != times->array)
         close_array(times);
     times->array = monitor->array;
+    times->is_short = monitor->stands_for == 1;
     times->fourth_powers += gsl_pow_4(time);
     times->cells++;
 }
@@ -211,6 +214,7 @@ static void summarise(BmArena *arena, BmMonitors monitors, const double *series,
     }
     close_array(&times);
     trial->efficiency = 1 / (trial->stuck ? count : times.longest);
+    trial->lead = trial->stuck || !times.longest_short ? 1 : times.longest / fmax(times.longest_short, 1);
 }
 
 /* In standard deviations, squared. */
@@ -363,6 +367,7 @@ void bm_trial_repeat(BmModelChain *chain, BmMonitors monitors, size_t count, BmT
     if (!ok || !sample(chain->arena, chain->arena, chain, monitors, count, &longer))
         return;
     trial->sweep_cost = longer.sweep_cost;
+    trial->lead = longer.lead;
     trial->efficiency = wary_efficiency(&longer, count);
 }
 

@@ -42,7 +42,8 @@ typedef struct {
     size_t returns;                /* Of those, and of chains thrown from other modes. */
     BmStates draws;                /* If the model is small. */
     double sweep_cost, efficiency; /* Operations, and the least effective draws, for each sweep. */
-    bool settled;                  /* It mixed well enough for these figures to mean something. */
+    double lead;            /* How many times faster than that the single numbers and short arrays mix. */
+    bool settled;           /* It mixed well enough for these figures to mean something. */
     bool in_funnel;         /* It has not settled, and its density, however high, says little of its mass. */
     bool climbing;          /* Its density began far below where it ended. */
     bool stuck;             /* Some continuous unknown never moved. */
