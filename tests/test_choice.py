@@ -47,3 +47,13 @@ def test_a_run_until_convergence_keeps_its_choice_when_it_is_lengthened(bmod):
         case.run(bmod, "sample", "--draws", len(before) + further, "-o", "run", "--resume")
     assert [row[-1] for row in draws(chain)[: len(before)]] == [row[-1] for row in before]
     assert "# bmod_thorough = 0" in chain.read_text()
+
+
+def test_a_nonlinear_series_is_centred_with_its_innovations_as_a_rival(bmod):
+    model = "data y[T]\nr ~ normal(1, 0.2)\nx[1] ~ normal(0, 1)\nfor t in 2..T { x[t] ~ normal(%s, 0.3) }\ny ~ poisson(log = x)"
+    for mean, rivals in [("x[t - 1] + r * (1 - exp(x[t - 1]) / 9)", True), ("r * x[t - 1] / 2", False)]:
+        case = Case(model % mean, {"y": [3, 7, 9, 12, 8, 6, 11, 9, 10, 7, 8, 13]})
+        assert ("non-centred: x" in case.run(bmod, "explain", "--plan", "collapsed").stdout) != rivals
+        assert "non-centred: x" in case.run(bmod, "explain", "--plan", "gradients").stdout
+        assert ("by their innovations" in case.run(bmod, "explain").stdout) == rivals
+        assert "every step agrees" in case.run(bmod, "check").stdout

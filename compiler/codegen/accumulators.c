@@ -23,9 +23,20 @@ static LLVMValueRef content_of(Emitter *em, LLVMValueRef slot) {
     return LLVMBuildLoad2(em->builder, LLVMGetAllocatedType(slot), slot, "");
 }
 
+/* In a sequence, a sum may wait for the end only if nothing else there looks at its array or its address. */
+static bool can_wait(const Emitter *em, const Nest *loop, const Nest *nest) {
+    if (loop->wall || em->quick || em->loading)
+        return false;
+    if (nest->kind != NEST_STATEMENT)
+        return nest->kind == NEST_BLOCK || nest == loop;
+    Expr *target = nest->statement.target;
+    return nest->statement.kind == STATEMENT_ADD && target->buffers.count == 1 &&
+           !id_set_has(loop->stores, target->buffer->id);
+}
+
 void open_accumulators(Emitter *em, const Nest *loop, const Nest *nest, bool vector) {
     const Statement *s = &nest->statement;
-    if (nest->ordered)
+    if (loop->ordered && !can_wait(em, loop, nest))
         return;
     BM_EACH(child, nest->children)
         open_accumulators(em, loop, *child, vector || nest->vector);
