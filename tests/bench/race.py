@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from later_workloads import LATER
+from held_out import HELD_OUT
 from measure import effective_size, least_size
+from more_workloads import MORE
 from samplers import BLOCK, SAMPLERS, WARMUP, Bmod, Sampler, Stan
 from workloads import EQUATIONS, WORKLOADS, Workload
 
@@ -42,7 +43,7 @@ def agree(a: Result, b: Result) -> bool:
 
 
 def main(names: list[str]) -> None:
-    works = [work for work in WORKLOADS + LATER + EQUATIONS if work.name in names] if names else WORKLOADS + LATER
+    works = [work for work in WORKLOADS + MORE + HELD_OUT + EQUATIONS if work.name in names] if names else WORKLOADS + MORE + HELD_OUT
     has_equations = any(work in EQUATIONS for work in works)
     kinds = [kind for kind in ([Bmod, Stan] if has_equations else SAMPLERS) if kind.installed()]
     print("| model | " + " | ".join(kind.name for kind in kinds) + " | ratio |\n|---|" + "--:|" * (len(kinds) + 1))

@@ -1,4 +1,4 @@
-"""Seeded data for models that were chosen after bmod had been tuned to those in workloads.py, and before it was run on them."""
+"""Seeded data for ten more models. They were chosen later than those in workloads.py, and bmod has since been tuned to them too."""
 
 import numpy as np
 from workloads import Data, Rng, Workload, design, groups, logistic
@@ -99,7 +99,7 @@ def friends(rng: Rng) -> Data:
     return {"N": len(tie), "J": 40, "first": first + 1, "second": second + 1, "alike": alike, "tie": tie}
 
 
-LATER = [
+MORE = [
     Workload(customers, ["mu", "beta", "tau"]),
     Workload(diets, ["overall", "likeness", "sigma"]),
     Workload(fishery, ["growth", "capacity", "sigma", "catchability", "noise"], {"growth": 0.3, "capacity": 250, "sigma": 0.1, "stock": [0.6] * 60, "log_stock": [-0.5] * 60}),
