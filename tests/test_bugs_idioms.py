@@ -388,11 +388,11 @@ def test_structural_zeros_are_not_taken_for_stuck_chains(bmod):
     assert run(bmod, "sample", model, "y <- 2", "--seed", 1, "--json").json["converged"]
 
 
-@pytest.mark.parametrize("constant", ["1e4", "1e10", "1e14"])
-def test_the_constant_of_the_zeros_trick_makes_no_difference(bmod, constant):
+@pytest.mark.parametrize("first, last", [(0, 1e4), (0, 1e10), (0, 1e14), (1e14, 0)])
+def test_the_constant_of_the_zeros_trick_makes_no_difference(bmod, first, last):
     y = np.linspace(-1, 3, 400)
     case = Case(
-        "model { for (i in 1:400) { zeros[i] ~ dpois(log(s) + pow((y[i] - m) / s, 2) / 2 + %s) }\n m ~ dnorm(0, 1e-6); s ~ dunif(0, 10) }" % constant,
+        "model { for (i in 1:400) { zeros[i] ~ dpois(%r + log(s) + pow((y[i] - m) / s, 2) / 2 + %r) }\n m ~ dnorm(0, 1e-6); s ~ dunif(0, 10) }" % (first, last),
         {"y": y.tolist(), "zeros": [0] * 400},
         "model.bug",
     )

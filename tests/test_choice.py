@@ -57,3 +57,15 @@ def test_a_nonlinear_series_is_centred_with_its_innovations_as_a_rival(bmod):
         assert "non-centred: x" in case.run(bmod, "explain", "--plan", "gradients").stdout
         assert ("by their innovations" in case.run(bmod, "explain").stdout) == rivals
         assert "every step agrees" in case.run(bmod, "check").stdout
+
+
+@pytest.mark.parametrize("extra", ["sqrt(floor(x))", "m"])
+def test_relaxed_counts_reach_where_the_smooth_density_is_zero(bmod, extra):
+    """The data say next to nothing about x, so it keeps its prior."""
+    model = f"""data y[T]
+    x ~ uniform(0, 3); r ~ lognormal(0, 0.2); m ~ poisson(max(x - 1, 0) / 100)
+    n[1] ~ poisson(300)
+    for t in 2..T {{ n[t] ~ poisson(r * n[t - 1] + {extra}) }}
+    y ~ normal(n, 30)"""
+    found = Case(model, {"y": [300] * 20}).sample(bmod, "--plan", "relaxed")
+    assert_moments(found["x"], 1.5, 0.866, digits=0.02)

@@ -351,6 +351,19 @@ static bool is_never_edge(Expr *logarithm) {
     return expr_range(logarithm).lowest > -INFINITY;
 }
 
+/* Moves the addends that are single numbers of the data, times `sign`, into `constant`. */
+static Expr *without_constants(Expr *e, int depth, double sign, Expr **constant) {
+    if (!e->indices.count && expr_is_data(e)) {
+        *constant = ex_add(*constant, ex_times(sign, e));
+        return ex_number(e->ir, 0);
+    }
+    if (!depth || (e->op != OP_ADD && e->op != OP_SUBTRACT))
+        return e;
+    Expr *first = without_constants(e->args[0], depth - 1, sign, constant);
+    return ex_binary(e->op, first,
+                     without_constants(e->args[1], depth - 1, e->op == OP_ADD ? sign : -sign, constant));
+}
+
 static Exprs split_parts(Split *split, Expr *e, int depth) {
     Exprs parts = NO_EXPRS;
     bool product = e->op == OP_MULTIPLY || e->op == OP_WEIGHT || e->op == OP_DIVIDE;
@@ -367,10 +380,10 @@ static Exprs split_parts(Split *split, Expr *e, int depth) {
         return parts;
     }
     /* Even so a constant comes off, or the huge one of the zeros trick would swamp the rest. */
-    for (size_t i = 0; i < 2 && (e->op == OP_ADD || e->op == OP_SUBTRACT); i++)
-        if (!e->args[i]->indices.count && expr_is_data(e->args[i]) && e->indices.count)
-            return exprs_with(exprs_with(parts, e->args[0]),
-                              e->op == OP_ADD ? e->args[1] : ex_neg(e->args[1]));
+    Expr *constant = ex_number(e->ir, 0),
+         *rest = e->indices.count ? without_constants(e, depth, 1, &constant) : e;
+    if (rest != e)
+        return exprs_with(exprs_with(parts, rest), constant);
     /* (1 - x) * log(0) is 0 at x = 1, but its two parts are infinite. */
     size_t last = e->op != OP_WEIGHT || is_never_edge(e->args[1]);
     for (size_t i = e->op == OP_DIVIDE; depth && product && i <= last; i++)

@@ -264,7 +264,8 @@ static void gradients(Draft *d) {
                                unknowns_that(d->p, move->targets, recurs_nonlinearly).count;
 }
 
-/* The counts also move one at a time, which alone can take them to or from the edge of what is possible. */
+/* The block's unknowns also move one at a time. Only that reaches the edge of what is possible, as a count or
+ * a rate of 0, where the smooth density may be 0 though the model's is not. */
 static void relaxed(Draft *d) {
     Planner *p = d->p;
     Unknowns possible_counts = {0}, counts = {0};
@@ -292,7 +293,8 @@ static void relaxed(Draft *d) {
         add_move(d, blocks.items[i]);
         Unknowns own = i < first ? (Unknowns){0} : unknowns_that(p, blocks.items[i].targets, is_discrete);
         d->failed |= own.count && !has_gradient(p, blocks.items[i].targets);
-        BM_EACH(u, own) {
+        Unknowns backed = own.count ? blocks.items[i].targets : own;
+        BM_EACH(u, backed) {
             Move backup = plain_move(p, *u);
             backup.seldom = true;
             add_move(d, backup);

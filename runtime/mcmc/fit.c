@@ -248,8 +248,7 @@ static void propose(const BmFit *fit, BmWalker *walker, uint32_t upper_halves, B
     next->log_proposal = log_proposal - place(fit, walker, next->e);
 }
 
-/* Where other steps change the target, weights cannot be compared, and the distance from the centre serves.
- */
+/* Where other steps change the target, weights cannot be compared, so the distance serves. */
 static double log_chance_by_distance(const BmFit *fit, const BmFitPoint *point) {
     double furthest = NEAR_ENOUGH;
     for (size_t i = 0; i < fit->frame.dimension; i++)

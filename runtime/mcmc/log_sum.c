@@ -21,8 +21,7 @@ BM_INLINE Vector higher(Vector x, Vector peak) {
     return choose(x > peak, x, peak);
 }
 
-/* Whether the four values before `end` add nothing to any item's total, as the highest of a count seldom do.
- */
+/* Whether the four values before `end` add nothing to any item's total, as a count's highest often do. */
 BM_INLINE bool are_lost(const double *end, size_t stride, Vector peak, VectorMask counted) {
     Vector highest = spread(-INFINITY);
     for (size_t back = 1; back <= 4; back++)

@@ -285,8 +285,7 @@ static bool is_sluggish(const BmEntry *entry) {
     return entry->modes.found.count && entry->modes.found.items->efficiency < SLUGGISH;
 }
 
-/* If some long array hardly moves under either, as where only distances are known, the rest tells them apart.
- */
+/* If some long array hardly moves under either, as where only distances are known, the rest decides. */
 static bool is_cheaper(const BmEntry *entry, const BmEntry *other) {
     double lead = is_sluggish(entry) && is_sluggish(other)
                       ? entry->modes.found.items->lead / other->modes.found.items->lead

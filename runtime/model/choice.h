@@ -11,7 +11,7 @@ typedef enum {
     BM_TRIED,
     BM_SEARCHED,
     BM_UNUSABLE,
-    BM_GIVEN_UP, /* A second run with it went badly too. */
+    BM_GIVEN_UP, /* A run with it went badly, and it has no second chance left. */
 } BmStanding;
 
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct BmChoice {
     BmEntry entries[BM_MOST_CANDIDATES];
     BM_LIST(BmEntry *) attempts; /* What each attempt at the run uses. */
     BmEntry *current;
-    const BmEntry *greatest; /* The one whose first mode is, or NULL. */
+    const BmEntry *greatest; /* The one that has found the greatest mode, or NULL. */
     bool choosing;           /* The next attempt. */
     double spent;            /* On trials for that. */
 } BmChoice;

@@ -18,7 +18,7 @@ enum {
 };
 /* A proposal draws one of these, as the chance that each unknown is taken widely. */
 static const double WIDENESS[] = {0.1, 0.7};
-/* In operations: for the tests, for one term of the proposal's density, and for each sweep beside its own. */
+/* In operations: for the tests, and for one term of the proposal's density. */
 static const double TEST_BUDGET = 2e6, TERM_COST = 12;
 /* Chances in a sweep: of leaving a lone mode, for the moves to be made; and of passing between modes. */
 static const double LEAST_ESCAPE = 5e-4, LEAST_PASSAGE = 0.01;
@@ -307,6 +307,7 @@ static Findings test(BmFarMoves *far, const BmModes *modes, BmModelChain *chain,
         }
     }
     double cost = (chain->host.work - before) / tests;
+    /* They may cost as much as the rest of a draw. */
     far->tries = fmin((far->centres->sweep_cost + BM_KEEPING) / cost, MOST_TRIES);
     for (size_t k = 0; k < n_modes; k++) {
         f.escapes[k] *= far->tries / tests;

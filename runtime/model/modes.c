@@ -134,9 +134,8 @@ static void add_mode(BmModes *modes, BmTrial trial) {
 static double hopeless_level(const BmModes *modes) {
     double level = -INFINITY;
     BM_EACH(mode, modes->found)
-        if (!mode->in_funnel)
-            level = fmax(level, mode->joint - REACH * mode->joint_sd -
-                                    BM_NEGLIGIBLE_MASS * (2 + fmin(modes->monitors.count, 8)));
+        level = fmax(level, mode->joint - REACH * mode->joint_sd -
+                                BM_NEGLIGIBLE_MASS * (2 + fmin(modes->monitors.count, 8)));
     return level;
 }
 

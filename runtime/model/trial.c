@@ -15,8 +15,6 @@ enum { MOST_PER_ARRAY = 12, MOST_MONITORS = 120, LONGEST_DISCRETE = 64, LARGEST_
 enum { ENOUGH_EFFECTIVE = 20, LENGTHENING = 4 };
 static const double DEAR_SWEEP = 3e5, LONGEST_TRIAL = 3e8;
 static const double GAP = 1.5; /* In the two sides' standard deviations, added. */
-/* A joint density that varies by this many times what a normal's does is that of a funnel. */
-static const double FUNNEL_SPREAD = 2.5;
 enum { JOINT_SAMPLES = 10, KEPT_STARTS = 4 };
 
 /* It knows the probability of the labels that it draws. */
@@ -346,11 +344,6 @@ bool bm_trial_sample(BmArena *arena, BmModelChain *chain, BmMonitors monitors, d
     }
     trial->settled = !trial->climbing && trial->efficiency * count >= ENOUGH_EFFECTIVE / 3.0;
     trial->efficiency = wary_efficiency(trial, count);
-    /* The volume was measured where the chain ranged most widely, which is where its density was lowest. */
-    size_t dimension = bm_state_size(chain->model);
-    trial->in_funnel = !trial->settled && dimension > BM_FEW_MONITORS &&
-                       trial->joint_sd > FUNNEL_SPREAD * sqrt(dimension / 2.0);
-    trial->log_mass -= trial->in_funnel ? 3 * trial->joint_sd : 0;
     size_t size = bm_chain_save(chain, NULL, 0);
     void *tuned = bm_alloc(arena, size, 1);
     bm_chain_save(chain, tuned, size);

@@ -44,7 +44,6 @@ typedef struct {
     double sweep_cost, efficiency; /* Operations, and the least effective draws, for each sweep. */
     double lead;            /* How many times faster than that the single numbers and short arrays mix. */
     bool settled;           /* It mixed well enough for these figures to mean something. */
-    bool in_funnel;         /* It has not settled, and its density, however high, says little of its mass. */
     bool climbing;          /* Its density began far below where it ended. */
     bool stuck;             /* Some continuous unknown never moved. */
     bool diverged, failed;  /* In some sweep; the second numerically. */

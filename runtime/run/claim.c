@@ -115,7 +115,8 @@ static bool check_resumable(const BmClaim *claim, const char *path, const BmChai
         return BM_FAIL(error,
                        "cannot resume %s: the model, the data, the plan or --keep differ from those of %s",
                        claim->options->output, path);
-    return same_stream(saved, claim->settings) ||
+    bool given_up = saved->attempt < claim->settings->attempt && saved->seed == claim->settings->seed;
+    return given_up || same_stream(saved, claim->settings) ||
            BM_FAIL(error, "cannot resume %s, which was run with --seed %" PRIu64 " --warmup %zu --thin %zu",
                    path, saved->seed, saved->warmup, saved->thin);
 }

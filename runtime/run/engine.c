@@ -21,8 +21,7 @@ static const double MOST_ITERATIONS = 1e15;
 static const double DISAPPOINTMENT = 3, PATIENCE = 24, WORTH_CHANGING = 2e8;
 /* But not for one whose trial was this many times worse. */
 static const double MOST_SETBACK = 100;
-/* A run that has converged goes on for the sake of a long tail while it has taken fewer operations than this.
- */
+/* In operations: until then, a run that has converged goes on for the sake of a long tail. */
 static const double AFFORDABLE = 4e8;
 enum { FEWEST_TELLING = 40, FAIR_TRIAL = 4, WIDE = 16 };
 
@@ -72,6 +71,7 @@ bool bm_run_init(BmRun *run, const BmSampler *sampler, const BmRunOptions *given
     BmRunOptions *options = &run->options;
     if (!check_options(options, error) || !select_quantities(run, error))
         return false;
+    options->saved_warmup = BM_AUTOMATIC;
     if (options->resume)
         bm_adopt_settings(run->arena, options, &run->stride);
     run->settings = (BmChainSettings){.seed = bm_choose_seed(&options->seed, options->quiet),
@@ -187,6 +187,9 @@ bool bm_run_prepare(BmRun *run, BmError *error) {
     posterior->chains = BM_ARRAY(run->arena, BmChainRecord *, options->chains);
     if (!find_schedule(run, run->settings.attempt, &run->schedule))
         return BM_FAIL(error, "cannot resume this run: its plan is not one that this sampler has");
+    /* A warm-up that was the plan's own changes with the plan. */
+    if (options->saved_warmup != run->schedule.warmup)
+        run->options.warmup = or_default(options->warmup, options->saved_warmup);
     make_chains(run);
     if (!check_chains(run, error) || !check_memory(run, error))
         return false;

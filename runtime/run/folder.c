@@ -44,8 +44,7 @@ static void adopt(BmRunOptions *options, const BmChainSettings *saved) {
         options->seed = (BmSeed){saved->seed, true};
     options->attempt = saved->attempt;
     options->begun_open = !saved->thorough;
-    if (options->warmup == BM_AUTOMATIC)
-        options->warmup = saved->warmup;
+    options->saved_warmup = saved->warmup;
     if (options->thin == BM_AUTOMATIC)
         options->thin = saved->thin;
     if (options->draws == BM_AUTOMATIC && saved->draws)
@@ -60,6 +59,10 @@ void bm_adopt_settings(BmArena *arena, BmRunOptions *options, size_t *stride) {
             !bm_chain_read_header(bm_chain_path(arena, options->output, *number, "csv"), &saved,
                                   &(BmError){0}))
             continue;
+        /* A run that was stopped as it began again has some files from before. */
+        if (saved.settings.attempt < options->attempt)
+            continue;
+        *stride = saved.settings.attempt > options->attempt ? 1 : *stride;
         adopt(options, &saved.settings);
         if (saved.stride > *stride)
             *stride = saved.stride;

@@ -59,6 +59,7 @@ typedef struct {
     BM_LIST(BmRunFile) files; /* For the caller to add to. */
     size_t launched_chains;   /* If a launcher has split the run, the chains of all its processes; else 0. */
     size_t attempt;           /* Of a run that is resumed, as in BmChainSettings, */
+    size_t saved_warmup;      /* its warm-up, which is otherwise BM_AUTOMATIC, */
     bool begun_open;          /* and whether it was begun with no number of draws. */
 } BmRunOptions;
 

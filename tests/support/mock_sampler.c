@@ -90,6 +90,7 @@ static bool prepare(void *model, uint64_t seed, bool thorough, size_t attempt, B
                              .sweep_cost = 1e3,
                              .draw_cost = 2e4,
                              .repeated = repeated};
+    schedule->warmup *= repeated ? 2 : 1;
     return true;
 }
 

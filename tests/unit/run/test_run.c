@@ -330,6 +330,17 @@ static void a_plan_has_a_second_chance_unless_it_showed_a_fault(void **state) {
     assert_mentions(run(*state, mock, "--seed 1 --threads 1", 3).err, "again with 'good'");
 }
 
+static void a_run_that_was_stopped_as_it_began_again_resumes(void **state) {
+    Mock mock = {.correlation = 0.5, .has_bad_plan = true, .repeats = true};
+    Result whole = run(*state, mock, "--seed 1 --threads 1 --json -o whole", 0);
+    Mock breaking = mock;
+    breaking.signal = SIGKILL;
+    breaking.signal_at = 1;
+    run(*state, breaking, "--seed 1 --threads 1 --json -o broken", -SIGKILL);
+    assert_string_equal(run(*state, mock, "-o broken --resume --json", 0).out, whole.out);
+    assert_same_chains(*state, "whole", "broken");
+}
+
 static void a_resumed_run_equals_an_unbroken_one(void **state) {
     const char *lengths[] = {"--draws 2500", ""};
     const struct {
@@ -409,6 +420,7 @@ int main(void) {
         scratch_test(a_long_wide_run_thins_what_it_stores),
         scratch_test(long_arrays_fold_to_a_line_after_the_single_numbers),
         scratch_test(a_run_that_changed_its_plan_resumes_with_the_new_one),
+        scratch_test(a_run_that_was_stopped_as_it_began_again_resumes),
         scratch_test(a_plan_has_a_second_chance_unless_it_showed_a_fault),
         scratch_test(a_resumed_run_equals_an_unbroken_one),
         scratch_test(a_full_disk_or_a_damaged_checkpoint_loses_nothing),
