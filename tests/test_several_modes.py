@@ -115,6 +115,15 @@ def test_modes_that_no_step_joins_are_described(bmod, seed):
     assert "do not move between them" in default_run(bmod, case, seed, status=3).stderr
 
 
+@pytest.mark.parametrize(("scale", "seed"), [("1 + 49 * plus", 1), ("1 + 49 * plus", 2), ("exp(v * (0.1 + 0.9 * plus))", 10)])
+def test_a_mode_that_is_wide_in_many_unknowns_counts_like_a_narrow_one(bmod, scale, seed):
+    """Each sign has half of the probability, though their densities differ by hundreds of log units."""
+    case = Case(f"""root ~ normal(0, 5); v ~ normal(0, 1); plus = root > 0; scale = {scale}
+        factor -(root^2 - 9)^2
+        for j in 1..100 {{ effect[j] ~ flat(); factor -log(scale) - 3 * log(1 + (effect[j] / scale)^2 / 5) }}""")
+    assert 0 < case.run(bmod, "sample", "--draws", 100, "--seed", seed, "--json").json["params"]["plus"]["mean"] < 1
+
+
 def test_a_chain_that_cannot_move_is_not_taken_for_many_modes(bmod):
     case = Case("update m by metropolis(proposal = uniform(m, m + 1))\nm ~ normal(0, 1)\nfactor -m^4")
     assert "separate modes" not in default_run(bmod, case, status=3).stderr

@@ -130,11 +130,26 @@ static void add_mode(BmModes *modes, BmTrial trial) {
     BM_PUSH(arena, modes->found, trial);
 }
 
-/* No width can make up for so low a density: each of a few dimensions would have to be 10^5 times wider. */
-static double hopeless_level(const BmModes *modes) {
+/* In log volume: the long arrays may range as widely where the chain is as they lie far from the mode. */
+static double room_gained(const BmModes *modes, const BmTrial *mode, const BmModelChain *chain) {
+    double room = 0;
+    for (size_t m = 0; m < modes->monitors.count; m++) {
+        const BmMonitor *monitor = &modes->monitors.items[m];
+        if (monitor->discrete || monitor->stands_for == 1 || !(mode->sd[m] > 0))
+            continue;
+        double shift = bm_monitor_value(chain, monitor) - mode->mean[m];
+        room += monitor->stands_for *
+                fmax(0, log(fabs(shift) / mode->sd[m]) + (monitor->logarithmic ? shift : 0));
+    }
+    return room;
+}
+
+/* No width can make up for so low a density: each of a few more dimensions would have to be 10^5 times wider.
+ */
+static double hopeless_level(const BmModes *modes, const BmModelChain *chain) {
     double level = -INFINITY;
     BM_EACH(mode, modes->found)
-        level = fmax(level, mode->joint - REACH * mode->joint_sd -
+        level = fmax(level, mode->joint - REACH * mode->joint_sd - room_gained(modes, mode, chain) -
                                 BM_NEGLIGIBLE_MASS * (2 + fmin(modes->monitors.count, 8)));
     return level;
 }
@@ -191,7 +206,7 @@ static void align(const BmModes *modes, BmModelChain *chain) {
 /* Warms the chain up. False if it fails, runs out of work, reaches a known mode, or is stuck far below one.
  */
 static bool finds_new_ground(BmModes *modes, BmModelChain *chain) {
-    double earlier = -INFINITY, hopeless = hopeless_level(modes);
+    double earlier = -INFINITY;
     while (modes->sweeps < chain->warmup && may_go_on(modes, chain)) {
         double before = chain->host.work;
         size_t sweep = ++modes->sweeps;
@@ -212,7 +227,7 @@ static bool finds_new_ground(BmModes *modes, BmModelChain *chain) {
             note_outpost(modes, chain);
         if (sweep % PATIENCE || !modes->found.count)
             continue;
-        double joint = bm_chain_density(chain);
+        double joint = bm_chain_density(chain), hopeless = hopeless_level(modes, chain);
         if (joint < hopeless && (joint - earlier) * 4 < hopeless - joint)
             return false;
         earlier = joint;

@@ -272,6 +272,11 @@ static bool has_climbed(double first, const double *last, size_t count, size_t d
     return first < gsl_stats_mean(last, 1, count) - 6 * sd - 2;
 }
 
+/* In a funnel the density varies far more than a normal's, and the volume is that of its widest part. */
+static double funnel_doubt(const BmTrial *trial, size_t dimension) {
+    return dimension > BM_FEW_MONITORS ? 3 * fmax(0, trial->joint_sd - 2 * sqrt(dimension / 2.0)) : 0;
+}
+
 static bool sample(BmArena *arena, BmArena *scratch, BmModelChain *chain, BmMonitors monitors, size_t count,
                    BmTrial *trial) {
     double *series = BM_ARRAY(scratch, double, count *monitors.count), joints[JOINT_SAMPLES], work = 0,
@@ -311,6 +316,7 @@ static bool sample(BmArena *arena, BmArena *scratch, BmModelChain *chain, BmMoni
         has_climbed(first_joint, joints + n_joints / 2, n_joints / 2, bm_state_size(chain->model));
     trial->log_mass = trial->joint + (isfinite(entropy) ? entropy : 0);
     summarise(scratch, monitors, series, count, trial);
+    trial->mass_doubt += funnel_doubt(trial, bm_state_size(chain->model));
     if (monitors.count <= BM_FEW_MONITORS) {
         keep_points(arena, monitors, series, count, trial);
         find_gap(monitors, trial);
