@@ -1,4 +1,4 @@
-"""Seeded data for models that were written after the tuning bmod. All were chosen before it was run on any of them."""
+"""Seeded data for models that were written after the tuning. All were chosen before bmod was run on any of them."""
 
 import numpy as np
 from workloads import Data, Rng, Workload, design, groups, logistic
