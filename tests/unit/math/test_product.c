@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { PADDING = 3 };
+enum { PADDING = 7 };
 
 /* Whatever lies beyond must not reach a result. */
 static double *padded(BmArena *arena, BmRng *rng, int64_t count) {
