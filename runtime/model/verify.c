@@ -23,13 +23,16 @@ double bm_gradient_error(BmModelChain *chain, BmTarget target, const double *x) 
     double *gradient = BM_ARRAY(chain->arena, double, 3 * n), *direction = gradient + n,
            *moved = direction + n;
     double logp = target.gradient(target.context, x, gradient), slope = 0, size = 0, least = INFINITY;
+    bool remote = false;
     bm_random_normals(&chain->rng, direction, n);
     for (size_t i = 0; i < n; i++) {
         slope += direction[i] * gradient[i];
         size += fabs(direction[i] * gradient[i]);
+        remote |= fabs(x[i]) > 1e3;
     }
-    /* No one width suits every scale, and a wide one may cross a kink or a wall. */
-    for (int digits = 1; digits <= 11; digits += 2) {
+    /* No one width suits every scale. A wide one may cross a kink or a wall, and far from the origin a narrow
+     * one is lost in rounding. */
+    for (int digits = remote ? -1 : 1; digits <= 11; digits += 2) {
         double width = pow(10, -digits), sides[2];
         for (int side = 0; side < 2; side++) {
             for (size_t i = 0; i < n; i++)
